@@ -1,0 +1,178 @@
+"""What the blocking and the asyncio API share."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from dlock import _events, _native, _owners
+from dlock._errors import Error, InvalidArgument
+
+Duration: TypeAlias = float | timedelta
+Name: TypeAlias = str | Callable[..., str]
+Terms: TypeAlias = tuple[
+    bool,  # whether this is a try
+    Duration | None,  # timeout
+    bool,  # shared
+    int | None,  # limit
+    str | None,  # label
+    Duration | None,  # max_hold
+]
+
+ScopeT = TypeVar("ScopeT")
+TryScopeT = TypeVar("TryScopeT")
+LeaseT = TypeVar("LeaseT", bound=_native.Lease)
+
+
+def release_quietly(lease: _native.Lease | None) -> None:
+    if lease is not None:
+        with contextlib.suppress(Error):
+            lease._release_now()
+
+
+class Entry(Generic[LeaseT]):
+    """One passage through a scope."""
+
+    __slots__ = ("lease", "party")
+
+    def __init__(self) -> None:
+        self.party = _owners.enter()
+        self.lease: LeaseT | None = None
+
+
+class ScopeBase(_native.Exit, Generic[LeaseT]):
+    """A scope may be entered many times at once, so that it can be kept like a `threading.Lock`."""
+
+    __slots__ = ("_core", "_entries", "_name", "_owner", "_terms")
+
+    def __init__(
+        self, core: _native.Core, name: Name, terms: Terms, owner: _native.Owner | None
+    ) -> None:
+        self._core = core
+        self._name = name
+        self._terms = terms
+        self._owner = owner
+        self._entries: list[Entry[LeaseT]] = []
+
+    def _start(self, party: _owners.Party) -> _native.Call:
+        _events.start()
+        owner = party.owner if self._owner is None else self._owner
+        return self._core.acquire(self._name, self._terms, owner, party.caller)
+
+    def _undo(self, entry: Entry[LeaseT], call: _native.Call | None) -> None:
+        if call is not None:
+            call.abandon()
+        if entry in self._entries:
+            self._entries.remove(entry)
+        entry.party.leave()
+
+    def _take(self, taken: list[Entry[LeaseT]]) -> LeaseT | None:
+        """Removes the entry that is being left, which need not be on the thread that entered."""
+        while self._entries:
+            entries = self._entries[::-1]
+            if len(entries) > 1:
+                party, caller = _owners.current(), _owners.caller()
+                entries.sort(key=lambda e: (e.party is not party, e.party.caller != caller))
+            taken[:] = entries[:1]
+            try:
+                self._entries.remove(entries[0])
+            except (ValueError, IndexError):
+                continue
+            entries[0].party.leave()
+            return entries[0].lease
+        raise RuntimeError("the scope has not been entered")
+
+    def _abort(self, taken: list[Entry[LeaseT]]) -> None:
+        if not taken:
+            self._take(taken)
+        elif taken[0] in self._entries:
+            self._entries.remove(taken[0])
+        release_quietly(taken[0].lease)
+
+    def _for_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """A scope like this one, for one call of a decorated function."""
+        name = self._name(*args, **kwargs) if callable(self._name) else self._name
+        return type(self)(self._core, name, self._terms, self._owner)
+
+
+class ClientBase(Generic[ScopeT, TryScopeT]):
+    _scope: Callable[[_native.Core, Name, Terms, _native.Owner | None], Any]
+
+    def __init__(self, url: str | None = None, **options: Duration | str | None) -> None:
+        """Checks the address and options, and connects at first use.
+
+        With no `url`, reads `DLOCK_URL`. The options are `ttl`, `connect_timeout`, `prefix`,
+        `username`, `password` and `db`; each may also be in the address's query.
+        """
+        self._core = _native.Core(url, dict(options))
+
+    def __repr__(self) -> str:
+        return f"<dlock.{self._core!r}>"
+
+    def _start(self, name: str, terms: Terms, owner: _native.Owner | None) -> _native.Call:
+        _events.start()
+        return self._core.acquire(name, terms, owner, _owners.caller())
+
+    def lock(
+        self,
+        name: Name,
+        timeout: Duration | None = None,
+        *,
+        shared: bool = False,
+        limit: int | None = None,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> ScopeT:
+        """A scope or decorator that holds `name`, waiting for it in arrival order.
+
+        Raises `Timeout` if it is still busy after `timeout`, and `LockLost` at the end if the
+        lease lapsed. For a decorator, `name` may be a function of the call's arguments.
+        """
+        terms = (False, timeout, shared, limit, label, max_hold)
+        scope: ScopeT = self._scope(self._core, name, terms, owner)
+        return scope
+
+    def try_lock(
+        self,
+        name: Name,
+        *,
+        shared: bool = False,
+        limit: int | None = None,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> TryScopeT:
+        """Like `lock`, without waiting. When busy, the scope's lease is `None`, and a decorated
+        function is skipped and returns `None`."""
+        terms = (True, None, shared, limit, label, max_hold)
+        scope: TryScopeT = self._scope(self._core, name, terms, owner)
+        return scope
+
+    def read_lock(
+        self,
+        name: Name,
+        timeout: Duration | None = None,
+        *,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> ScopeT:
+        """Like `lock`, but shared with other readers."""
+        return self.lock(name, timeout, shared=True, owner=owner, label=label, max_hold=max_hold)
+
+    def semaphore(
+        self,
+        name: Name,
+        limit: int,
+        timeout: Duration | None = None,
+        *,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> ScopeT:
+        """Like `lock`, but takes one of `limit` permits. Permits never re-enter."""
+        if limit is None:
+            raise InvalidArgument("a semaphore needs a limit")
+        return self.lock(name, timeout, limit=limit, label=label, max_hold=max_hold)

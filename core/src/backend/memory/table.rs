@@ -1,0 +1,163 @@
+//! Queues in memory: the reference for what a store does with each operation.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use crate::backend::{
+    Blocker, ClaimId, Event, Member, Mode, Op, Reply, Verb, grant, limit_differs,
+};
+use crate::host::Instant;
+
+#[derive(Default)]
+pub(crate) struct Table {
+    queues: HashMap<String, VecDeque<Claim>>,
+    last_token: u64,
+    /// The number of names at which those that nobody touches again are next swept.
+    sweep_at: usize,
+}
+
+struct Claim {
+    member: Arc<Member>,
+    id: ClaimId,
+    name: Arc<str>,
+    mode: Mode,
+    label: Option<Arc<str>>,
+    expiry: Instant,
+    token: Option<u64>,
+}
+
+/// Grants to push, each with the id of the member that awaits it.
+pub(crate) type Pushes = Vec<(u128, Event)>;
+
+impl Table {
+    pub fn apply(
+        &mut self,
+        member: &Arc<Member>,
+        op: &Op,
+        now: Instant,
+        pushes: &mut Pushes,
+    ) -> Reply {
+        let key = format!("{}{}", member.prefix, op.name);
+        let mut claims = self.queues.remove(&key).unwrap_or_default();
+        claims.retain(|claim| claim.expiry > now);
+        let mut queue = Queue { claims, last_token: &mut self.last_token, pushes, member, op, now };
+        let reply = queue.apply();
+        if !queue.claims.is_empty() {
+            self.queues.insert(key, queue.claims);
+        }
+        if self.queues.len() > self.sweep_at {
+            self.queues.retain(|_, claims| claims.iter().any(|claim| claim.expiry > now));
+            self.sweep_at = self.queues.len() * 2 + 64;
+        }
+        reply
+    }
+
+    #[cfg(test)]
+    pub fn live_claims(&self, now: Instant) -> usize {
+        self.queues.values().flatten().filter(|claim| claim.expiry > now).count()
+    }
+}
+
+/// One name's live claims, while one operation works on them.
+struct Queue<'a> {
+    claims: VecDeque<Claim>,
+    last_token: &'a mut u64,
+    pushes: &'a mut Pushes,
+    member: &'a Arc<Member>,
+    op: &'a Op,
+    now: Instant,
+}
+
+impl Queue<'_> {
+    fn apply(&mut self) -> Reply {
+        let place = self.claims.iter().position(|claim| self.is_asker(claim));
+        match (&self.op.verb, place) {
+            (Verb::Leave, Some(place)) => {
+                let left = self.claims.remove(place);
+                self.settle();
+                match self.blocker() {
+                    Some(blocker) if left.is_some_and(|claim| claim.token.is_none()) => {
+                        Reply::Busy(blocker)
+                    }
+                    _ => Reply::Left,
+                }
+            }
+            (Verb::Join { .. } | Verb::Renew, Some(place)) => {
+                self.claims[place].expiry = self.now + self.member.ttl;
+                self.settle();
+                self.standing(place)
+            }
+            (Verb::Join { mode, wait, label }, None) => self.join(*mode, *wait, label.clone()),
+            (Verb::Renew | Verb::Leave, None) => {
+                self.settle();
+                Reply::Gone
+            }
+        }
+    }
+
+    fn join(&mut self, mode: Mode, wait: bool, label: Option<Arc<str>>) -> Reply {
+        self.settle();
+        if let (Mode::Permit(ours), Some(Mode::Permit(theirs))) =
+            (mode, self.claims.front().map(|c| c.mode))
+            && ours != theirs
+        {
+            return Reply::Failed(limit_differs(&self.op.name, theirs));
+        }
+        self.claims.push_back(Claim {
+            member: Arc::clone(self.member),
+            id: self.op.claim,
+            name: Arc::clone(&self.op.name),
+            mode,
+            label,
+            expiry: self.now + self.member.ttl,
+            token: None,
+        });
+        self.settle();
+        match (self.standing(self.claims.len() - 1), self.blocker()) {
+            (Reply::Queued { .. }, Some(blocker)) if !wait => {
+                self.claims.pop_back();
+                Reply::Busy(blocker)
+            }
+            (reply, _) => reply,
+        }
+    }
+
+    /// Grants waiters in order, up to the first that must go on waiting.
+    fn settle(&mut self) {
+        let holders = self.claims.partition_point(|claim| claim.token.is_some());
+        for place in holders..self.claims.len() {
+            if !grant::admits(self.claims[0].mode, place, self.claims[place].mode) {
+                break;
+            }
+            *self.last_token += 1;
+            let token = *self.last_token;
+            self.claims[place].token = Some(token);
+            let claim = &self.claims[place];
+            if !self.is_asker(claim) {
+                let name = Arc::clone(&claim.name);
+                self.pushes
+                    .push((claim.member.id, Event::Granted { claim: claim.id, name, token }));
+            }
+        }
+    }
+
+    fn standing(&self, place: usize) -> Reply {
+        if let Some(token) = self.claims[place].token {
+            return Reply::Granted(token);
+        }
+        let soonest = self.claims.range(..place).map(|claim| claim.expiry).min();
+        Reply::Queued { recheck: soonest.unwrap_or(self.now).since(self.now), poll: false }
+    }
+
+    fn blocker(&self) -> Option<Blocker> {
+        let holder = self.claims.front()?;
+        Some(Blocker::Holder {
+            identity: holder.member.identity.clone(),
+            label: holder.label.clone(),
+        })
+    }
+
+    fn is_asker(&self, claim: &Claim) -> bool {
+        claim.id == self.op.claim && claim.member.id == self.member.id
+    }
+}

@@ -1,0 +1,363 @@
+-- Names with several claims. Each has a head and a doubly linked list of claims in the records
+-- hash, holders first, so a hand-over costs the same however many wait. Records are read when
+-- needed and written together by `commit`.
+
+local records, now, token, asker_id = ...
+
+local SOLO, QUEUE, CLAIM = 1, 2, 3
+local HEAD_LAYOUT, CLAIM_LAYOUT = ">Bdi4I4ddI4ssss", ">Bddddss"
+local EXCLUSIVE = 0
+local LEFT, GONE, QUEUED, HELD, FOREIGN, LIMIT = 0, -1, 1, 2, 3, 4
+local NEVER = 2 ^ 53
+local call, pack, unpack_record = redis.call, struct.pack, struct.unpack
+
+local queues, changed, grants = {}, {}, {}
+
+-- Out of memory, Redis lets a script go on only if it has already written. Queues must move.
+call("HDEL", records, "\0")
+
+-- The grant rule; backend/grant.rs has the other copy. A positive mode is a permit's limit.
+local function admits(held, ahead, mode)
+  return ahead == 0 or (mode ~= EXCLUSIVE and mode == held and (mode < 0 or ahead < mode))
+end
+
+local function new_claim(queue, id, terms, expiry)
+  local mode, ttl, waits = unpack_record(">i4I4B", terms)
+  return {
+    queue = queue,
+    id = id,
+    field = queue.key .. "\0" .. id,
+    terms = terms,
+    mode = mode,
+    ttl = ttl,
+    waits = waits == 1,
+    expiry = expiry or now + ttl,
+    joined = now,
+    token = 0,
+    prev = "",
+    next = "",
+  }
+end
+
+local function find(queue, id)
+  local claim = queue.claims[id]
+  if claim == nil and id ~= "" then
+    claim = false
+    local record = call("HGET", records, queue.key .. "\0" .. id)
+    if record then
+      local _, epoch, expiry, granted, joined, prev, next, rest = unpack_record(CLAIM_LAYOUT, record)
+      -- Another epoch marks the remains of a queue whose head was lost.
+      if epoch == queue.epoch then
+        claim = new_claim(queue, id, record:sub(rest), expiry)
+        claim.token, claim.joined, claim.prev, claim.next = granted, joined, prev, next
+      end
+    end
+    queue.claims[id] = claim
+  end
+  return claim
+end
+
+local function append(queue, claim)
+  local last = find(queue, queue.last)
+  if last then
+    last.next, claim.prev = claim.id, last.id
+    changed[last.field] = last
+  else
+    queue.first = claim.id
+  end
+  if queue.front == "" then
+    queue.front = claim.id
+  end
+  queue.last, queue.shortest = claim.id, math.min(queue.shortest, claim.ttl)
+  queue.claims[claim.id], changed[claim.field] = claim, claim
+end
+
+local function unlink(queue, claim)
+  local prev, next = find(queue, claim.prev), find(queue, claim.next)
+  if prev then
+    prev.next, changed[prev.field] = claim.next, prev
+  else
+    queue.first = claim.next
+  end
+  if next then
+    next.prev, changed[next.field] = claim.prev, next
+  else
+    queue.last = claim.prev
+  end
+  if queue.front == claim.id then
+    queue.front = claim.next
+  end
+  if claim.token > 0 then
+    queue.holders = queue.holders - 1
+  end
+  queue.claims[claim.id], changed[claim.field] = false, false
+end
+
+-- Whether the lock key is still the one that this queue set. MGET takes keys of any type.
+local function owns_key(queue)
+  if queue.owns == nil then
+    queue.owns = queue.value ~= "" and call("MGET", queue.key)[1] == queue.value
+  end
+  return queue.owns
+end
+
+local function extend_key(queue, expiry)
+  if expiry > queue.key_expiry then
+    call("PEXPIRE", queue.key, expiry - now)
+    queue.key_expiry = expiry
+  end
+end
+
+-- The "+" tells batch.lua that the holder may not simply delete the key.
+local function take_key(queue, claim)
+  local value, ttl = claim.id .. "+", math.max(claim.expiry - now, 1)
+  if owns_key(queue) then
+    call("SET", queue.key, value, "PX", ttl)
+  elseif not call("SET", queue.key, value, "NX", "PX", ttl) then
+    return false
+  end
+  queue.owns, queue.value, queue.key_expiry = true, value, claim.expiry
+  return true
+end
+
+local function make_holder(queue, claim, granted)
+  queue.soonest = queue.holders == 0 and claim.expiry or math.min(queue.soonest, claim.expiry)
+  queue.mode, queue.holders, queue.front = claim.mode, queue.holders + 1, claim.next
+  claim.token, changed[claim.field] = granted, claim
+end
+
+local function drop_dead_holders(queue)
+  local claim = find(queue, queue.first)
+  queue.soonest = NEVER
+  while claim and claim.token > 0 do
+    if claim.expiry <= now then
+      unlink(queue, claim)
+    else
+      queue.soonest = math.min(queue.soonest, claim.expiry)
+    end
+    claim = find(queue, claim.next)
+  end
+end
+
+local function open(key, record)
+  local queue = queues[key]
+  if queue then
+    return queue
+  end
+  queue = { key = key, claims = {} }
+  queues[key] = queue
+  record = record or call("HGET", records, key)
+  if record and record:byte() == QUEUE then
+    queue.epoch, queue.mode, queue.holders, queue.soonest, queue.key_expiry, queue.shortest,
+      queue.value, queue.first, queue.front, queue.last = select(2, unpack_record(HEAD_LAYOUT, record))
+  else
+    token = token + 1
+    queue.epoch, queue.mode, queue.holders, queue.soonest, queue.key_expiry = token, EXCLUSIVE, 0, NEVER, 0
+    queue.shortest, queue.value, queue.first, queue.front, queue.last = 2 ^ 31, "", "", "", ""
+  end
+  if record and record:byte() == SOLO then
+    local expiry, granted, id, rest = unpack_record(">dds", record, 2)
+    local claim = new_claim(queue, id, record:sub(rest), expiry)
+    claim.joined, queue.value = math.floor(granted / 1000), id
+    append(queue, claim)
+    make_holder(queue, claim, granted)
+    if owns_key(queue) then
+      take_key(queue, claim)
+    end
+  end
+  if queue.holders > 0 and queue.soonest <= now then
+    drop_dead_holders(queue)
+  end
+  return queue
+end
+
+-- Grants waiters in order, up to the first that must go on waiting. `asker` reads its own reply.
+local function settle(queue, asker)
+  local claim = find(queue, queue.front)
+  while claim do
+    if claim.expiry <= now then
+      unlink(queue, claim)
+    elseif not admits(queue.mode, queue.holders, claim.mode) then
+      return
+    else
+      if queue.holders == 0 then
+        if not take_key(queue, claim) then
+          return
+        end
+      elseif owns_key(queue) then
+        extend_key(queue, claim.expiry)
+      else
+        -- The holders have lost the key, but are still working until they are told.
+        return
+      end
+      token = token + 1
+      make_holder(queue, claim, token)
+      if claim.id ~= asker then
+        grants[#grants + 1] = claim
+      end
+    end
+    claim = find(queue, queue.front)
+  end
+end
+
+local function find_live(queue, id)
+  local claim = find(queue, id)
+  if claim and claim.expiry <= now then
+    unlink(queue, claim)
+    return false
+  end
+  return claim
+end
+
+local function blocker(queue)
+  if queue.holders > 0 then
+    return { HELD, find(queue, queue.first).terms }
+  end
+  local kind = redis.pcall("TYPE", queue.key).ok
+  return kind ~= "none" and { FOREIGN, kind or "string" }
+end
+
+-- A waiter is told when to ask again: when a holder may lapse, or a claim ahead of it may have.
+-- Behind a foreign holder, whose release is silent, the first waiter polls and the rest stand by.
+local function standing(queue, claim)
+  if claim.token > 0 then
+    return claim.token
+  elseif queue.holders > 0 then
+    return { QUEUED, math.min(queue.soonest - now, queue.shortest), 0 }
+  end
+  return { QUEUED, 250, queue.front == claim.id and 1 or 0 }
+end
+
+local function refresh(queue, claim)
+  if claim.token > 0 and not owns_key(queue) then
+    -- The record stays, and keeps rivals out, until the holder has heard this and left.
+    return GONE
+  end
+  claim.expiry, changed[claim.field] = now + claim.ttl, claim
+  if claim.token > 0 then
+    extend_key(queue, claim.expiry)
+    if queue.holders == 1 then
+      queue.soonest = claim.expiry
+    end
+  end
+  settle(queue, claim.id)
+  return standing(queue, claim)
+end
+
+local api = {}
+
+function api.join(key, id, terms)
+  local queue = open(key)
+  local claim = find_live(queue, id)
+  if claim then
+    return refresh(queue, claim)
+  end
+  settle(queue, id)
+  claim = new_claim(queue, id, terms)
+  if claim.mode > 0 and queue.holders > 0 and queue.mode > 0 and queue.mode ~= claim.mode then
+    return { LIMIT, queue.mode }
+  end
+  append(queue, claim)
+  settle(queue, id)
+  if claim.token == 0 and not claim.waits then
+    unlink(queue, claim)
+    return blocker(queue) or { FOREIGN, "string" }
+  end
+  return standing(queue, claim)
+end
+
+function api.renew(key, id)
+  local queue = open(key)
+  local claim = find_live(queue, id)
+  if claim then
+    return refresh(queue, claim)
+  end
+  settle(queue, id)
+  return GONE
+end
+
+function api.leave(key, id)
+  local queue = open(key)
+  local claim = find_live(queue, id)
+  local protected = claim and (claim.token == 0 or owns_key(queue))
+  if claim then
+    unlink(queue, claim)
+  end
+  settle(queue, id)
+  if not protected then
+    return GONE
+  end
+  return claim.token == 0 and blocker(queue) or LEFT
+end
+
+-- Visits a few records, for names that nobody asks about any more. It touches no lock key: those
+-- are not among the script's keys, and expire by themselves. Returns where and when to go on.
+function api.sweep(cursor)
+  local page = call("HSCAN", records, cursor, "COUNT", 100)
+  local entries, dead = page[2], 0
+  for i = 1, #entries, 2 do
+    local field, record = entries[i], entries[i + 1]
+    local kind, key, id = field ~= "" and record:byte(), field:match("^([^%z]*)%z?(.*)$")
+    if kind == SOLO and not queues[key] and unpack_record(">d", record, 2) < now then
+      dead, changed[field] = dead + 1, false
+    elseif kind == QUEUE and not queues[key] then
+      open(key, record).swept = true
+    elseif kind == CLAIM and unpack_record(">d", record, 10) <= now and changed[field] == nil then
+      local head = not queues[key] and call("HGET", records, key)
+      if head and head:byte() == QUEUE then
+        open(key, head).swept = true
+      end
+      if queues[key] then
+        find_live(queues[key], id)
+      end
+      dead, changed[field] = dead + 1, false
+    end
+  end
+  local littered = page[1] ~= "0" and dead * 8 >= #entries
+  return page[1], littered and now or now + 1000
+end
+
+local function call_in_parts(command, arguments)
+  for first = 1, #arguments, 1000 do
+    call(command, records, unpack(arguments, first, math.min(first + 999, #arguments)))
+  end
+end
+
+-- Writes everything back, then announces the grants: the asking client's follow its replies.
+function api.commit(replies, pack_meta)
+  local writes, deletes = { "", pack_meta(token) }, {}
+  local function store(field, record)
+    if record then
+      writes[#writes + 1] = field
+      writes[#writes + 1] = record
+    else
+      deletes[#deletes + 1] = field
+    end
+  end
+  for key, q in pairs(queues) do
+    if q.holders == 0 and not q.swept then
+      if owns_key(q) then
+        call("DEL", key)
+      end
+      q.value, q.key_expiry = "", 0
+    end
+    store(key, (q.first ~= "" or q.key_expiry >= now) and pack(HEAD_LAYOUT, QUEUE,
+      q.epoch, q.mode, q.holders, q.soonest, q.key_expiry, q.shortest, q.value, q.first, q.front, q.last))
+  end
+  for field, c in pairs(changed) do
+    store(field, c and pack(CLAIM_LAYOUT, CLAIM, c.queue.epoch, c.expiry, c.token, c.joined, c.prev, c.next) .. c.terms)
+  end
+  call_in_parts("HDEL", deletes)
+  call_in_parts("HSET", writes)
+
+  for _, claim in ipairs(grants) do
+    local client, grant = claim.id:sub(7, 26), pack(">dsc0", claim.token, claim.id, claim.queue.key)
+    if client == asker_id:sub(7, 26) then
+      replies[#replies + 1] = grant
+    else
+      redis.pcall("PUBLISH", records:match("^(.*dlock:)records") .. "grants:" .. client, grant)
+    end
+  end
+end
+
+return api

@@ -1,0 +1,152 @@
+//! The script's side of the protocol: its arguments, its replies and the grants that it announces.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use redis::{Cmd, RedisWrite, Script, ToRedisArgs, Value};
+
+use super::keys::Keys;
+use crate::backend::{Blocker, Event, Identity, Member, Mode, Op, Reply, Verb, limit_differs};
+
+/// The stored format that `batch.lua` reads and writes.
+pub(super) const FORMAT: u8 = 1;
+
+/// `queue.lua` is wrapped in a function so that the common path does not pay to set it up.
+pub(super) const SOURCE: &str = concat!(
+    "local function load_queues(...)\n",
+    include_str!("queue.lua"),
+    "end\n",
+    include_str!("batch.lua")
+);
+
+static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
+
+/// An argument made of two parts, written without joining them first.
+struct Joined<'a>([&'a [u8]; 2]);
+
+impl ToRedisArgs for Joined<'_> {
+    fn write_redis_args<W: RedisWrite + ?Sized>(&self, out: &mut W) {
+        let mut writer = out.writer_for_next_arg();
+        for part in self.0 {
+            std::io::Write::write_all(&mut writer, part).expect("a command is written to memory");
+        }
+    }
+}
+
+/// Puts a batch in the order that the script expects.
+pub(super) fn sort(batch: &mut [Op]) {
+    batch.sort_by_key(|op| match op.verb {
+        Verb::Leave => 0,
+        Verb::Join { .. } => 1,
+        Verb::Renew => 2,
+    });
+}
+
+/// Fills `command` with the call for a sorted batch of fewer than 256 operations in one slot.
+/// With `source`, the call carries the script itself.
+pub(super) fn encode(
+    command: &mut Cmd,
+    source: Option<&str>,
+    keys: &Keys,
+    member: &Member,
+    batch: &[Op],
+) {
+    command.clear();
+    match source {
+        Some(source) => command.arg("EVAL").arg(source),
+        None => command.arg("EVALSHA").arg(SCRIPT.get_hash()),
+    };
+    command
+        .arg(batch.len() + 1)
+        .arg(keys.records(keys.slot(batch.first().map_or("", |op| &op.name))));
+    let (mut leaves, mut numbers, mut distinct) = (0, Vec::new(), Vec::new());
+    for op in batch {
+        command.arg(Joined([keys.prefix.as_bytes(), op.name.as_bytes()]));
+        match &op.verb {
+            Verb::Leave => leaves += 1,
+            Verb::Join { mode, wait, label } => {
+                let terms = (*mode, *wait, label);
+                let known =
+                    distinct.iter().position(|other| *other == terms).unwrap_or_else(|| {
+                        distinct.push(terms);
+                        distinct.len() - 1
+                    });
+                numbers.push(known as u8 + 1);
+            }
+            Verb::Renew => {}
+        }
+    }
+    command.arg(leaves).arg(Joined([&numbers, &[]])).arg(member.ttl.as_millis() as u64);
+    let mut digits = itoa::Buffer::new();
+    for op in batch {
+        command.arg(Joined(keys.claim_id(op.claim, &mut digits)));
+    }
+    for (mode, wait, label) in distinct {
+        command.arg(pack_terms(member, mode, wait, label.as_deref()));
+    }
+}
+
+/// The size of the terms' fixed part: mode, ttl, whether the claim waits, and pid.
+const TERMS_HEAD: usize = 13;
+
+fn pack_terms(member: &Member, mode: Mode, wait: bool, label: Option<&str>) -> Vec<u8> {
+    let mode: i32 = match mode {
+        Mode::Exclusive => 0,
+        Mode::Shared => -1,
+        Mode::Permit(limit) => limit as i32,
+    };
+    let Identity { host, pid, language } = &member.identity;
+    let ttl = member.ttl.as_millis() as u32;
+    let fixed: [&[u8]; 4] =
+        [&mode.to_be_bytes(), &ttl.to_be_bytes(), &[wait.into()], &pid.to_be_bytes()];
+    let text = [host.as_bytes(), b"\0", language.as_bytes(), b"\0", label.unwrap_or("").as_bytes()];
+    fixed.iter().chain(&text).flat_map(|part| part.iter().copied()).collect()
+}
+
+fn unpack_holder(terms: &[u8]) -> Option<Blocker> {
+    let (head, text) = terms.split_at_checked(TERMS_HEAD)?;
+    let pid = u32::from_be_bytes(*head.last_chunk()?);
+    let text = String::from_utf8_lossy(text);
+    let mut parts = text.splitn(3, '\0');
+    let identity =
+        Identity { host: parts.next()?.to_owned(), pid, language: parts.next()?.to_owned() };
+    Some(Blocker::Holder {
+        identity,
+        label: parts.next().filter(|label| !label.is_empty()).map(Arc::from),
+    })
+}
+
+/// Reads the reply to one operation. `None` means that it is not one that the script gives.
+pub(super) fn decode_reply(op: &Op, value: &Value) -> Option<Reply> {
+    use Value::{BulkString, Int};
+    Some(match value {
+        Int(token @ 1..) => Reply::Granted(*token as u64),
+        Int(0) => Reply::Left,
+        Int(-1) => Reply::Gone,
+        Value::Array(parts) => match &parts[..] {
+            [Int(1), Int(recheck @ 0..), Int(poll)] => Reply::Queued {
+                recheck: Duration::from_millis(*recheck as u64 + 1),
+                poll: *poll == 1,
+            },
+            [Int(2), BulkString(terms)] => Reply::Busy(unpack_holder(terms)?),
+            [Int(3), BulkString(kind)] => Reply::Busy(Blocker::Foreign(format!(
+                "its key holds a {} that dlock did not set: another library's lock, or data",
+                kind.escape_ascii()
+            ))),
+            [Int(4), Int(limit)] => {
+                Reply::Failed(limit_differs(&op.name, u32::try_from(*limit).ok()?))
+            }
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+/// Reads a grant: its token, its claim's id, and its lock key.
+pub(super) fn decode_grant(keys: &Keys, value: &Value) -> Option<Event> {
+    let Value::BulkString(grant) = value else { return None };
+    let (token, rest) = grant.split_first_chunk()?;
+    let (id, key) = str::from_utf8(rest).ok()?.split_once('\0')?;
+    let (claim, name) = (keys.parse_claim_id(id)?, key.strip_prefix(&keys.prefix)?.into());
+    Some(Event::Granted { claim, name, token: f64::from_be_bytes(*token) as u64 })
+}

@@ -1,0 +1,132 @@
+//! The same API for programs without an executor. Each call does its I/O on the calling thread.
+//!
+//! ```
+//! # fn main() -> dlock_core::Result<()> {
+//! let client = dlock_core::blocking::Client::connect("memory:")?;
+//! let lease = client.acquire("report").wait()?;
+//! assert!(client.try_acquire("report").wait()?.is_none());
+//! lease.release()
+//! # }
+//! ```
+
+use std::any::Any;
+use std::cell::Cell;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::host::native::{Native, park_on};
+use crate::session::{Sender, Session};
+use crate::{Acquire, Acquiring, Completion, Options, Result};
+
+/// See [`crate::Client`].
+#[derive(Clone, Debug)]
+pub struct Client(crate::Client);
+
+impl Client {
+    /// Connects to `address`, retrying transient failures until `connect_timeout`.
+    pub fn connect(address: &str) -> Result<Self> {
+        let client = Self::new(Some(address), Options::new())?;
+        client.ready()?;
+        Ok(client)
+    }
+
+    /// Checks the address and options, and connects at first use. With no address, reads `DLOCK_URL`.
+    pub fn new(address: Option<&str>, options: Options) -> Result<Self> {
+        crate::Client::new(address, options).map(Self)
+    }
+
+    /// Connects now, unless the client is connected.
+    pub fn ready(&self) -> Result<()> {
+        self.0.ready().wait()
+    }
+
+    /// Waits for the lock `name`, in arrival order. End the chain with [`Acquire::wait`].
+    pub fn acquire(&self, name: impl AsRef<str>) -> Acquire<Lease> {
+        Acquire::waiting(&self.0, name.as_ref())
+    }
+
+    /// Asks for the lock `name` once; `None` means that it is busy.
+    pub fn try_acquire(&self, name: impl AsRef<str>) -> Acquire<Option<Lease>> {
+        Acquire::trying(&self.0, name.as_ref())
+    }
+
+    /// Invalidates every lease, then releases them. Waiting and later calls fail with `Closed`.
+    pub fn close(&self) -> Result<()> {
+        self.0.close().wait()
+    }
+}
+
+impl From<crate::Client> for Client {
+    fn from(client: crate::Client) -> Self {
+        Self(client)
+    }
+}
+
+/// A [`crate::Lease`] whose `release` blocks.
+#[derive(Debug)]
+#[must_use = "dropping a lease releases the lock"]
+pub struct Lease(crate::Lease);
+
+impl Lease {
+    /// Releases the lock and waits for the store's answer: `LockLost` if the lease had lapsed.
+    pub fn release(self) -> Result<()> {
+        self.0.let_go(Sender::Blocking, true).wait()
+    }
+}
+
+impl From<crate::Lease> for Lease {
+    fn from(lease: crate::Lease) -> Self {
+        Self(lease)
+    }
+}
+
+impl Deref for Lease {
+    type Target = crate::Lease;
+
+    fn deref(&self) -> &crate::Lease {
+        &self.0
+    }
+}
+
+impl<T> Acquire<T> {
+    /// Runs the acquire on the calling thread.
+    pub fn wait(mut self) -> Result<T> {
+        thread_local!(static MARK: Cell<u8> = const { Cell::new(0) });
+        // The address of a thread-local tells live threads apart.
+        self.options.caller.get_or_insert_with(|| MARK.with(|mark| mark.as_ptr().addr() as u64));
+        self.into_future().wait_for(None).expect("a wait without a limit ends in an outcome")
+    }
+}
+
+impl<T> Acquiring<T> {
+    pub(crate) fn wait_for(&mut self, limit: Option<Duration>) -> Option<Result<T>> {
+        self.sender = Sender::Caller;
+        block_on(self.session().cloned(), self, limit)
+    }
+}
+
+impl Completion {
+    /// Blocks until the answer comes.
+    pub fn wait(mut self) -> Result<()> {
+        self.wait_for(None).expect("a wait without a limit ends in an outcome")
+    }
+
+    pub(crate) fn wait_for(&mut self, limit: Option<Duration>) -> Option<Result<()>> {
+        let session = self.0.iter().flatten().next().map(|ticket| Arc::clone(&ticket.session));
+        block_on(session, self, limit)
+    }
+}
+
+fn block_on<F: Future + Unpin>(
+    session: Option<Arc<Session>>,
+    future: &mut F,
+    limit: Option<Duration>,
+) -> Option<F::Output> {
+    if let Some(session) = session.filter(|session| !session.host.is_inherited())
+        && let Some(native) = (&*session.host as &dyn Any).downcast_ref::<Native>()
+    {
+        return native.runner.block_on(future, limit, || session.is_awaited());
+    }
+    park_on(future, limit)
+}

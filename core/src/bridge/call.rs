@@ -1,0 +1,102 @@
+//! Calls and leases as a garbage-collected host holds them.
+
+use std::ops::Deref;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use super::guard;
+use crate::session::Sender;
+use crate::{AcquireOptions, Acquiring, Client, Completion, Error, Lease, Result};
+
+/// How long a blocking call stays away from its host, which may have a signal to handle.
+const SLICE: Duration = Duration::from_millis(50);
+
+/// A call in progress, which yields a lease if it is an acquire. Dropping it cancels it.
+pub struct Call(Kind);
+
+enum Kind {
+    Acquire(Acquiring<Lease>),
+    Try(Acquiring<Option<Lease>>),
+    Other(Completion),
+}
+
+impl Call {
+    /// An acquire, which starts when it is first polled or waited for.
+    pub fn acquire(client: &Client, name: &str, options: AcquireOptions) -> Self {
+        Self(Kind::Acquire(client.acquire(name).options(options).into_future()))
+    }
+
+    /// A try, which yields no lease when the lock is busy.
+    pub fn try_acquire(client: &Client, name: &str, options: AcquireOptions) -> Self {
+        Self(Kind::Try(client.try_acquire(name).options(options).into_future()))
+    }
+
+    /// Blocks for a moment at most. Leave the host's locks first, and check for interrupts between calls.
+    pub fn wait(&mut self) -> Poll<Result<Option<HostLease>>> {
+        let outcome = guard(|| match &mut self.0 {
+            Kind::Acquire(call) => call.wait_for(Some(SLICE)).map(|lease| lease.map(Some)),
+            Kind::Try(call) => call.wait_for(Some(SLICE)),
+            Kind::Other(call) => call.wait_for(Some(SLICE)).map(|done| done.map(|()| None)),
+        })?;
+        outcome.map_or(Poll::Pending, Poll::Ready).map_ok(|lease| lease.map(HostLease))
+    }
+
+    /// Never blocks. While the call is pending, `waker` is woken when it is worth polling again.
+    pub fn poll(&mut self, waker: &Waker) -> Poll<Result<Option<HostLease>>> {
+        let cx = &mut Context::from_waker(waker);
+        let outcome = guard(|| match &mut self.0 {
+            Kind::Acquire(call) => Pin::new(call).poll(cx).map_ok(Some),
+            Kind::Try(call) => Pin::new(call).poll(cx),
+            Kind::Other(call) => Pin::new(call).poll(cx).map_ok(|()| None),
+        })?;
+        outcome.map_ok(|lease| lease.map(HostLease))
+    }
+}
+
+impl From<Completion> for Call {
+    fn from(completion: Completion) -> Self {
+        Self(Kind::Other(completion))
+    }
+}
+
+/// A lease that stays held when it is dropped, since a collector's timing says nothing of the
+/// work under the lock.
+pub struct HostLease(Lease);
+
+impl HostLease {
+    /// Starts the release. `blocking` promises that the caller goes straight on to [`Call::wait`].
+    pub fn release(&self, blocking: bool) -> Call {
+        self.0.let_go(if blocking { Sender::Blocking } else { Sender::Either }, true).into()
+    }
+
+    /// Releases without waiting for the store. Fails if the lease is known to be lost.
+    pub fn release_now(&self) -> Result<()> {
+        self.0.let_go(Sender::Caller, false).0.map(drop)
+    }
+
+    /// Ready with the reason when the lease is lost, or with `None` when it is released.
+    pub fn poll_lost(&self, waker: &Waker) -> Poll<Option<Error>> {
+        self.0.poll_lost(waker)
+    }
+}
+
+impl Deref for HostLease {
+    type Target = Lease;
+
+    fn deref(&self) -> &Lease {
+        &self.0
+    }
+}
+
+impl Drop for HostLease {
+    fn drop(&mut self) {
+        if self.0.keep() {
+            tracing::warn!(
+                "the lease on {:?} was garbage-collected without a release; \
+                 it stays held until close, exit or max_hold",
+                self.name()
+            );
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! What every language binding shares. This is private to dlock's own packages, and may change.
+//!
+//! No thread of ours ever enters the host language. A host either blocks in a [`Call`], or hands
+//! out wakers from a [`Port`] and comes to collect when the port rings.
+
+mod call;
+mod exit;
+mod logs;
+mod port;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub use self::call::{Call, HostLease};
+pub use self::exit::at_exit;
+pub(crate) use self::exit::register;
+pub use self::logs::{Level, capture_logs, take_logs};
+pub use self::port::{Bell, Port};
+pub use crate::config::seconds;
+use crate::session::Sender;
+use crate::{Client, Error, Options, Result};
+
+/// Makes a client whose holders are shown as written in `language`.
+pub fn client(
+    address: Option<&str>,
+    mut options: Options,
+    language: &'static str,
+) -> Result<Client> {
+    options.language = language;
+    guard(|| Client::new(address, options))?
+}
+
+/// The panic boundary: a panic becomes `Internal`.
+pub fn guard<T>(body: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(body)).map_err(|panic| Error::from_panic(&*panic))
+}
+
+/// Panics inside the client's engine, so that a binding's tests can see what follows.
+pub fn force_panic(client: &Client) -> Result<()> {
+    client.session()?.act(Sender::Either, |_, _| panic!("forced by a test"))
+}

@@ -1,0 +1,126 @@
+//! The client: a configuration, and a session for each process that uses it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use arc_swap::ArcSwapOption;
+
+use crate::config::Config;
+use crate::host::Host;
+use crate::session::{Sender, Session};
+use crate::{Acquire, Completion, Error, Lease, Options, Result};
+
+/// A handle to a lock store. Clones share one connection, and can be used from any thread.
+///
+/// Dropping the last clone does not end its leases; [`close`](Self::close) does.
+#[derive(Clone)]
+pub struct Client(Arc<Inner>);
+
+struct Inner {
+    config: Config,
+    make_host: Box<dyn Fn() -> Result<Arc<dyn Host>> + Send + Sync>,
+    /// Not a mutex, which a fork could copy while locked.
+    session: ArcSwapOption<Session>,
+    closed: AtomicBool,
+}
+
+#[cfg(not(target_family = "wasm"))]
+impl Client {
+    /// Connects to `address`, retrying transient failures until `connect_timeout`.
+    pub async fn connect(address: &str) -> Result<Self> {
+        let client = Self::new(Some(address), Options::new())?;
+        client.ready().await?;
+        Ok(client)
+    }
+
+    /// Checks the address and options, and connects at first use. With no address, reads `DLOCK_URL`.
+    pub fn new(address: Option<&str>, options: Options) -> Result<Self> {
+        let native = || crate::host::native::Native::new().map_err(crate::session::cannot_start);
+        Ok(Self::from_config(Config::new(address, options)?, move || Ok(Arc::new(native()?))))
+    }
+}
+
+impl Client {
+    /// Like `new`, for a target that supplies its own clock, timers and streams.
+    pub fn with_host(address: Option<&str>, options: Options, host: Arc<dyn Host>) -> Result<Self> {
+        Ok(Self::from_config(Config::new(address, options)?, move || Ok(Arc::clone(&host))))
+    }
+
+    pub(crate) fn from_config(
+        config: Config,
+        make_host: impl Fn() -> Result<Arc<dyn Host>> + Send + Sync + 'static,
+    ) -> Self {
+        let (session, closed) = Default::default();
+        Self(Arc::new(Inner { config, make_host: Box::new(make_host), session, closed }))
+    }
+
+    /// Connects now, unless the client is connected.
+    pub fn ready(&self) -> Completion {
+        match self.session() {
+            Ok(session) => {
+                Completion::start(&session, Sender::Either, |engine, now| engine.connect(now))
+            }
+            Err(error) => Completion(Err(error)),
+        }
+    }
+
+    /// Waits for the lock `name`, in arrival order.
+    pub fn acquire(&self, name: impl AsRef<str>) -> Acquire<Lease> {
+        Acquire::waiting(self, name.as_ref())
+    }
+
+    /// Asks for the lock `name` once; `None` means that it is busy.
+    pub fn try_acquire(&self, name: impl AsRef<str>) -> Acquire<Option<Lease>> {
+        Acquire::trying(self, name.as_ref())
+    }
+
+    /// Invalidates every lease, then releases them. Waiting and later calls fail with `Closed`.
+    pub fn close(&self) -> Completion {
+        self.0.closed.store(true, SeqCst);
+        match self.0.session.load_full().filter(|session| !session.is_defunct()) {
+            Some(session) => Completion::start(&session, Sender::Either, |engine, now| {
+                Ok(engine.close(false, now))
+            }),
+            None => Completion(Ok(None)),
+        }
+    }
+
+    /// The session for this process, started at first use and again after a fork or a panic.
+    pub(crate) fn session(&self) -> Result<Arc<Session>> {
+        let inner = &*self.0;
+        loop {
+            let seen = inner.session.load_full();
+            // Read after the session, so a session that `close` missed is never used.
+            if inner.closed.load(SeqCst) {
+                seen.iter().for_each(|session| session.retire());
+                return Err(Error::closed());
+            }
+            let seen = match seen {
+                Some(session) if !session.is_defunct() => return Ok(session),
+                other => other,
+            };
+            let fresh = Session::start(&inner.config, (inner.make_host)()?)?;
+            #[cfg(not(target_family = "wasm"))]
+            crate::bridge::register(&fresh);
+            let before = inner.session.compare_and_swap(&seen, Some(Arc::clone(&fresh)));
+            if before.as_ref().map(Arc::as_ptr) != seen.as_ref().map(Arc::as_ptr) {
+                fresh.retire();
+            }
+        }
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if let Some(session) = &*self.session.load() {
+            session.retire();
+        }
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Client({})", self.0.config.store)
+    }
+}

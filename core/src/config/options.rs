@@ -1,0 +1,149 @@
+//! Client options, from arguments and from the address's query.
+
+use std::fmt;
+use std::time::Duration;
+
+use url::Url;
+
+use super::{decode, seconds};
+use crate::{Error, Result};
+
+/// An option's value, in the form that the caller had it.
+#[derive(Clone)]
+pub enum Value {
+    /// Text, as in a URL. A duration needs a unit: `10s`, `500ms`.
+    Text(String),
+    /// A duration.
+    Duration(Duration),
+    /// A number; of seconds, for a duration.
+    Number(f64),
+    /// True or false.
+    Flag(bool),
+}
+
+/// Client options. Each can also be given in the address's query; these take precedence.
+#[derive(Clone)]
+pub struct Options {
+    values: Vec<(String, Value)>,
+    pub(crate) language: &'static str,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { values: Vec::new(), language: "rust" }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How long a claim outlives its last renewal: 1 s to 5 min, 10 s by default.
+    pub fn ttl(self, ttl: Duration) -> Self {
+        self.set("ttl", Value::Duration(ttl))
+    }
+
+    /// How long connecting, a try or a release waits for the store: 5 s by default.
+    pub fn connect_timeout(self, timeout: Duration) -> Self {
+        self.set("connect_timeout", Value::Duration(timeout))
+    }
+
+    /// Text put before every name.
+    pub fn prefix(self, prefix: impl Into<String>) -> Self {
+        self.set("prefix", Value::Text(prefix.into()))
+    }
+
+    /// The user to log in as.
+    pub fn username(self, username: impl Into<String>) -> Self {
+        self.set("username", Value::Text(username.into()))
+    }
+
+    /// The password, which needs no escaping here.
+    pub fn password(self, password: impl Into<String>) -> Self {
+        self.set("password", Value::Text(password.into()))
+    }
+
+    /// Sets any option by name. It is checked when the client is made.
+    pub fn set(mut self, name: impl Into<String>, value: Value) -> Self {
+        self.values.push((name.into(), value));
+        self
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.values.iter().map(|(name, _)| name)).finish()
+    }
+}
+
+/// The options not yet read. Whatever nobody asks for is unknown.
+pub(crate) struct Settings {
+    given: Vec<(String, Value)>,
+    known: Vec<&'static str>,
+    /// Names that follow a password in the query, and so may be the rest of it.
+    suspect: Vec<String>,
+}
+
+impl Settings {
+    pub(super) fn new(url: &Url, options: Options) -> Result<Self> {
+        let (mut given, mut suspect) = (Vec::<(String, Value)>::new(), Vec::new());
+        // Not `query_pairs`, which reads '+' as a space and would change passwords and prefixes.
+        for pair in url.query().unwrap_or("").split('&').filter(|pair| !pair.is_empty()) {
+            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+            let name = decode("query", name)?;
+            if given.iter().any(|(earlier, _)| earlier.to_ascii_lowercase().starts_with("pass")) {
+                suspect.push(name.clone());
+            }
+            given.push((name, Value::Text(decode("query", value)?)));
+        }
+        given.extend(options.values);
+        Ok(Self { given, known: Vec::new(), suspect })
+    }
+
+    /// Removes `name`, and returns the last value given for it.
+    pub fn take(&mut self, name: &'static str) -> Option<Value> {
+        self.known.push(name);
+        let matches =
+            self.given.extract_if(.., |(given, _)| given.trim().eq_ignore_ascii_case(name));
+        matches.last().map(|(_, value)| value)
+    }
+
+    pub fn text(&mut self, name: &'static str) -> Result<Option<String>> {
+        match self.take(name) {
+            None => Ok(None),
+            Some(Value::Text(text)) => Ok(Some(text)),
+            Some(_) => Err(Error::invalid(format!("{name} must be text"))),
+        }
+    }
+
+    pub fn duration(&mut self, name: &'static str) -> Result<Option<Duration>> {
+        let read = |value| match value {
+            Value::Duration(duration) => Ok(duration),
+            Value::Number(number) => seconds(name, number),
+            Value::Flag(_) => Err(Error::invalid(format!("{name} must be a duration"))),
+            Value::Text(text) => humantime::parse_duration(text.trim()).map_err(|_| {
+                Error::invalid(format!(
+                    "{name} must be a duration with a unit, such as 10s or 1500ms"
+                ))
+            }),
+        };
+        self.take(name).map(read).transpose()
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        let Some((name, _)) = self.given.first() else { return Ok(()) };
+        let lower = name.to_ascii_lowercase();
+        let likeness = |known: &&&str| (strsim::jaro_winkler(&lower, known) * 1e6) as u32;
+        let nearest = self.known.iter().max_by_key(likeness).unwrap_or(&"ttl");
+        Err(Error::invalid(if self.suspect.contains(name) {
+            format!(
+                "an unknown option follows the password; the nearest known one is {nearest:?}, \
+                 and a '&' in a password is written %26"
+            )
+        } else {
+            format!("unknown option {name:?}; the nearest known one is {nearest:?}")
+        }))
+    }
+}

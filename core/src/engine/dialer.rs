@@ -1,0 +1,97 @@
+//! Opens links, and paces the attempts.
+//!
+//! An attempt that hangs says nothing: the link may be slow, or its packets lost in an outage that
+//! has since ended. So the oldest attempt gets its full time, while a second is restarted often.
+
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use super::Timing;
+use crate::Result;
+use crate::backend::{Link, Member, Store};
+use crate::host::{BoxFuture, Instant};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+
+struct Attempt {
+    started: Instant,
+    future: BoxFuture<Result<Box<dyn Link>>>,
+}
+
+pub(super) struct Dialer {
+    store: Arc<dyn Store>,
+    member: Arc<Member>,
+    timing: Timing,
+    /// At most two, the oldest first.
+    attempts: Vec<Attempt>,
+    next_attempt: Instant,
+    pause: Duration,
+}
+
+impl Dialer {
+    pub fn new(store: Arc<dyn Store>, member: Arc<Member>, timing: Timing) -> Self {
+        Self {
+            store,
+            member,
+            timing,
+            attempts: Vec::new(),
+            next_attempt: Instant(0),
+            pause: Duration::ZERO,
+        }
+    }
+
+    /// Yields each attempt's end: a link and how long it took to open, or the failure.
+    pub fn poll(
+        &mut self,
+        cx: &mut Context<'_>,
+        now: Instant,
+    ) -> Poll<Result<(Box<dyn Link>, Duration)>> {
+        if let Poll::Ready(result) = self.poll_attempts(cx, now) {
+            return Poll::Ready(result);
+        }
+        if now < self.next_attempt {
+            return Poll::Pending;
+        }
+        self.attempts.retain(|attempt| now < attempt.started + self.timing.patience);
+        self.attempts.truncate(1);
+        self.attempts
+            .push(Attempt { started: now, future: self.store.connect(Arc::clone(&self.member)) });
+        self.next_attempt = now + self.timing.retry;
+        self.poll_attempts(cx, now)
+    }
+
+    fn poll_attempts(
+        &mut self,
+        cx: &mut Context<'_>,
+        now: Instant,
+    ) -> Poll<Result<(Box<dyn Link>, Duration)>> {
+        for index in 0..self.attempts.len() {
+            let Poll::Ready(result) = self.attempts[index].future.as_mut().poll(cx) else {
+                continue;
+            };
+            let took = now.since(self.attempts.remove(index).started);
+            if result.is_ok() {
+                self.attempts.clear();
+            }
+            // A success backs off too, until the link has proved that it works.
+            self.next_attempt = now + self.pause;
+            self.pause = (self.pause * 2).clamp(FIRST_PAUSE, self.timing.retry);
+            return Poll::Ready(result.map(|link| (link, took)));
+        }
+        Poll::Pending
+    }
+
+    pub fn next_attempt(&self) -> Instant {
+        self.next_attempt
+    }
+
+    /// The link works, so the next failure is news and deserves an attempt at once.
+    pub fn reset(&mut self) {
+        (self.next_attempt, self.pause) = (Instant(0), Duration::ZERO);
+    }
+
+    pub fn hang_up(&mut self) {
+        self.attempts.clear();
+    }
+}

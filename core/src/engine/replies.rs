@@ -1,0 +1,185 @@
+//! What the engine makes of the store's words, and of the link's coming and going.
+
+use std::sync::Arc;
+
+use super::calls::{Outcome, Purpose};
+use super::claims::{Claim, Phase};
+use super::outbox::{Lane, Outbox};
+use super::{End, Engine, LinkState, Timing};
+use crate::backend::{ClaimId, Event, Mode, Op, Reply, Verb};
+use crate::host::Instant;
+use crate::request::Request;
+use crate::{Error, Owner};
+
+impl Engine {
+    /// `now` must have been read after the event arrived.
+    pub(super) fn on_event(&mut self, event: Event, now: Instant) {
+        let (id, name, exists) = match &event {
+            Event::Granted { claim, name, .. } => (*claim, name, true),
+            Event::Reply(op, reply) => {
+                let joined = matches!(op.verb, Verb::Join { .. });
+                (
+                    op.claim,
+                    &op.name,
+                    joined && matches!(reply, Reply::Granted(_) | Reply::Queued { .. }),
+                )
+            }
+        };
+        let Some(claim) = self.claims.get_mut(&id) else {
+            return if exists {
+                self.remove_stray(id, Arc::clone(name), now)
+            };
+        };
+        let (leaving, lapsed) = (claim.is_leaving(), claim.deadline <= now);
+        match event {
+            Event::Reply(Op { verb: Verb::Leave, .. }, reply) if leaving => {
+                self.on_left(id, reply, now)
+            }
+            _ if leaving => {}
+            _ if lapsed => self.abandon(id, End::Lapsed, now),
+            Event::Granted { token, .. } => self.on_granted(id, token, now),
+            Event::Reply(op, reply) => self.on_standing(&op, reply, now),
+        }
+    }
+
+    /// A request landed after its claim was given up, and made it anew.
+    fn remove_stray(&mut self, id: ClaimId, name: Arc<str>, now: Instant) {
+        let (mode, owner) = (Mode::Exclusive, Owner::new());
+        let request =
+            Request { name, mode, owner, timeout: None, label: None, max_hold: None, caller: None };
+        self.claims.insert(id, Claim { deadline: now, ..Claim::new(request, now) });
+        self.leave(id, now);
+    }
+
+    /// The reply to a join or a renewal of a live claim.
+    fn on_standing(&mut self, op: &Op, reply: Reply, now: Instant) {
+        let (id, validity) = (op.claim, self.timing.validity);
+        let claim = self.claim(id);
+        claim.in_flight = false;
+        if matches!(reply, Reply::Granted(_) | Reply::Queued { .. }) {
+            claim.deadline = claim.deadline.max(op.sent + validity);
+            if let Err(end) = claim.holds.iter().try_for_each(|hold| hold.extend(claim.deadline)) {
+                return self.abandon(id, end, now);
+            }
+        }
+        match (reply, claim.phase, claim.call) {
+            (Reply::Granted(token), ..) => self.on_granted(id, token, now),
+            (Reply::Queued { recheck, poll }, Phase::Joining | Phase::Queued, Some(call)) => {
+                claim.phase = Phase::Queued;
+                let pause =
+                    if poll { recheck.min(Timing::poll(now.since(claim.made))) } else { recheck };
+                self.set_recheck(
+                    id,
+                    if now + pause < self.next_round { now + pause } else { Instant::NEVER },
+                );
+                let due = self.give_up_at(call);
+                self.set_due(call, due);
+            }
+            // The push of the grant overtook this reply.
+            (Reply::Queued { .. }, ..) => {}
+            (Reply::Busy(blocker), Phase::Joining, Some(call)) => {
+                let error = self.attempt(call).timed_out(Some(&blocker));
+                self.forget(id);
+                self.finish(call, Err(error));
+            }
+            (Reply::Failed(error), phase, Some(call))
+                if phase == Phase::Joining || !error.is_transient() =>
+            {
+                self.fail(call, error, now);
+            }
+            (Reply::Failed(error), ..) => {
+                tracing::warn!("a renewal of {:?} failed, and will be retried: {error}", op.name);
+                self.set_recheck(id, now + self.timing.retry);
+            }
+            (Reply::Gone | Reply::Left | Reply::Busy(_), ..) => self.abandon(id, End::Gone, now),
+        }
+    }
+
+    fn on_granted(&mut self, id: ClaimId, token: u64, now: Instant) {
+        let claim = self.claim(id);
+        // A second token means that the store lost the claim and a repeated join made it again.
+        if matches!(claim.phase, Phase::Granted(known) if known != token) {
+            return self.abandon(id, End::Gone, now);
+        }
+        claim.phase = Phase::Granted(token);
+        if let Some(call) = claim.call {
+            self.wake(call);
+        }
+        self.set_recheck(id, Instant::NEVER);
+    }
+
+    fn on_left(&mut self, id: ClaimId, reply: Reply, now: Instant) {
+        let claim = self.claim(id);
+        let call = claim.call;
+        if let Reply::Failed(error) = reply {
+            if let Some(call) = call {
+                self.stop_waiting(call, error.clone(), now);
+            }
+            return if error.is_transient() {
+                self.set_recheck(id, now + self.timing.retry)
+            } else {
+                self.forget(id)
+            };
+        }
+        // A repeated or late release finds nothing even though the lease was good to the end.
+        let conclusive =
+            matches!(claim.phase, Phase::Leaving { sends: 1, .. }) && now < claim.deadline;
+        let lost = (conclusive && matches!(reply, Reply::Gone))
+            .then(|| End::Gone.error(&claim.request.name));
+        self.forget(id);
+        let Some(call) = call else { return };
+        let error = match (&self.calls[call].purpose, &reply) {
+            (Purpose::Withdraw(attempt), Reply::Busy(blocker)) => {
+                Some(attempt.timed_out(Some(blocker)))
+            }
+            (Purpose::Withdraw(attempt), _) => Some(attempt.timed_out(None)),
+            _ => lost,
+        };
+        self.finish(call, error.map_or(Ok(Outcome::Done), Err));
+    }
+
+    pub(super) fn on_connected(&mut self) {
+        if matches!(std::mem::replace(&mut self.link, LinkState::Up), LinkState::Down(_)) {
+            tracing::info!("connected to {} again", self.store);
+        }
+        for call in self.call_ids() {
+            if matches!(self.calls[call].purpose, Purpose::Connect) {
+                self.finish(call, Ok(Outcome::Done));
+            }
+        }
+        // Nothing is known of what the last link carried. Ids keep the order of arrival.
+        for id in self.claim_ids(|_| true) {
+            self.post(id, Lane::Urgent);
+        }
+    }
+
+    pub(super) fn on_disconnected(&mut self, cause: Error) {
+        if self.wants_link() {
+            tracing::warn!("reconnecting: {cause}");
+        }
+        self.link = LinkState::Down(cause);
+        self.outbox = Outbox::default();
+        for claim in self.claims.values_mut() {
+            (claim.lane, claim.in_flight) = (None, false);
+        }
+    }
+
+    /// Waits and `connect` outlast a transient failure. Nothing else does.
+    pub(super) fn on_connect_failed(&mut self, cause: Error, now: Instant) {
+        tracing::debug!("{cause}");
+        for call in self.call_ids() {
+            let waits = match &self.calls[call].purpose {
+                Purpose::Connect => true,
+                Purpose::Acquire(attempt) => !attempt.request.is_try(),
+                _ => false,
+            };
+            if !(waits && cause.is_transient()) {
+                self.stop_waiting(call, cause.clone(), now);
+            }
+        }
+        self.link = match self.link {
+            LinkState::Fresh(_) => LinkState::Fresh(Some(cause)),
+            _ => LinkState::Down(cause),
+        };
+    }
+}

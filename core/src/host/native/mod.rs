@@ -1,0 +1,84 @@
+//! The host on an operating system: a single-threaded tokio runtime for each client.
+
+mod callbacks;
+pub(crate) mod fork;
+mod net;
+mod runner;
+
+use std::io;
+use std::sync::Arc;
+
+use rustix::time::{ClockId, clock_gettime};
+use tokio_util::task::AbortOnDropHandle;
+
+use self::callbacks::Callbacks;
+use self::runner::Runner;
+pub(crate) use self::runner::park_on;
+use super::{BoxFuture, Endpoint, Host, Instant, Stream};
+
+/// Linux's `CLOCK_MONOTONIC` stops during suspend; Apple's does not.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+const CLOCK: ClockId = ClockId::Boottime;
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+const CLOCK: ClockId = ClockId::Monotonic;
+
+pub(crate) struct Native {
+    pub runner: Arc<Runner>,
+    callbacks: Arc<Callbacks>,
+    origin: fork::Origin,
+}
+
+impl Native {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            runner: Arc::new(Runner::new()?),
+            callbacks: Arc::default(),
+            origin: fork::Origin::here(),
+        })
+    }
+}
+
+impl Host for Native {
+    fn now(&self) -> Instant {
+        let time = clock_gettime(CLOCK);
+        Instant(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> BoxFuture<()> {
+        let _context = self.runner.runtime().enter();
+        Box::pin(tokio::time::sleep(deadline.since(self.now())))
+    }
+
+    fn spawn(&self, task: BoxFuture<()>) -> io::Result<()> {
+        self.runner.start(task)
+    }
+
+    fn defer(&self, callback: Box<dyn FnOnce() + Send>) {
+        self.callbacks.run(callback);
+    }
+
+    fn connect(&self, endpoint: &Endpoint) -> BoxFuture<io::Result<Box<dyn Stream>>> {
+        // A task of its own, because the future returned may be polled outside the runtime.
+        let task =
+            AbortOnDropHandle::new(self.runner.runtime().spawn(net::connect(endpoint.clone())));
+        Box::pin(async { task.await? })
+    }
+
+    fn random(&self) -> u128 {
+        let mut bytes = [0; 16];
+        getrandom::fill(&mut bytes).expect("the operating system supplies randomness");
+        u128::from_ne_bytes(bytes)
+    }
+
+    fn identity(&self) -> (String, u32) {
+        (gethostname::gethostname().to_string_lossy().into_owned(), std::process::id())
+    }
+
+    fn summon(&self) {
+        self.runner.summon();
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.origin.is_inherited()
+    }
+}
