@@ -1,0 +1,1 @@
+"""`make bench`: dlock beside its peers, in alternating rounds."""

@@ -1,0 +1,73 @@
+"""Runs the rows whose titles match a pattern, and prints a Markdown table."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+
+from bench.rows import ROWS, Command, Row
+from harness import RELEASE
+from harness.processes import free_port, listens, spawn, stop, until
+from harness.redis_server import RedisServer
+
+#: Held in each direction. With the relay's own wake-ups, a round trip takes about 1 ms.
+DELAY_MICROS = 420
+
+
+def measure(row: Row, command: Command, url: str, seconds: float) -> float:
+    arguments = [*command, url, str(seconds), str(row.callers)]
+    output = subprocess.run(arguments, stdout=subprocess.PIPE, check=True, timeout=120).stdout
+    return float(json.loads(output.splitlines()[-1])[row.figure])
+
+
+def show(row: Row, figures: list[float]) -> str:
+    unit = "/s" if row.figure == "rate" else " µs"
+    return f"{float(f'{statistics.median(figures):.3g}'):,.0f}{unit}"
+
+
+def report(row: Row, server: RedisServer, url: str, rounds: int, seconds: float) -> None:
+    commands = [row.ours, *(command for command, _ in row.peers.values())]
+    figures: dict[Command, list[float]] = {command: [] for command in commands}
+    for _ in range(rounds):
+        for command in commands:
+            server.admin.flushall()
+            figures[command].append(measure(row, command, url, seconds))
+        commands.reverse()
+    ours = figures[row.ours]
+    for peer, (command, target) in row.peers.items():
+        pairs = zip(ours, figures[command], strict=True)
+        ratios = [a / b if row.figure == "rate" else b / a for a, b in pairs]
+        ratio = statistics.median(ratios)
+        verdict = "" if target is None else f"{target}x, {'met' if ratio >= target else 'missed'}"
+        print(
+            f"| {row.title} | {show(row, ours)} | {peer} {show(row, figures[command])} "
+            f"| {ratio:.2f}x ({min(ratios):.2f} to {max(ratios):.2f}) | {verdict} |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=1.5)
+    options = parser.parse_args()
+    with RedisServer() as server:
+        port = free_port()
+        relay = spawn([RELEASE / "delay", str(port), str(server.port), str(DELAY_MICROS)])
+        try:
+            until(lambda: listens(port), what="the slow link")
+            print("| Workload | dlock | Peer | Ratio (range) | Target |\n|---|---|---|---|---|")
+            for row in ROWS:
+                if re.search(options.pattern, row.title, re.IGNORECASE):
+                    url = f"redis://127.0.0.1:{port}" if row.slow_link else server.url
+                    report(row, server, url, options.rounds, options.seconds)
+        finally:
+            stop(relay)
+
+
+if __name__ == "__main__":
+    main()

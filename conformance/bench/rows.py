@@ -1,0 +1,61 @@
+"""What is measured, against whom, and the ratio that dlock aims for."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import RELEASE
+
+Command = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    ours: Command
+    #: Each peer's command, and how many times better dlock aims to be, if there is a target.
+    peers: dict[str, tuple[Command, float | None]]
+    callers: int = 1
+    #: "rate" is better when higher; the others are times.
+    figure: str = "rate"
+    slow_link: bool = False
+
+
+def python(
+    title: str,
+    workload: str,
+    targets: dict[str, float | None],
+    callers: int = 1,
+    figure: str = "rate",
+    ours: str = "dlock",
+    slow_link: bool = False,
+) -> Row:
+    worker = (sys.executable, str(Path(__file__).with_name("python_worker.py")), workload)
+    peers = {peer: ((*worker, peer), target) for peer, target in targets.items()}
+    return Row(title, (*worker, ours), peers, callers, figure, slow_link)
+
+
+RUST = str(RELEASE / "bench")
+FLOOR = (RUST, "floor")
+PY, PRL = "redis-py", "python-redis-lock"
+
+ROWS = [
+    python("Python, one caller", "threads", {PY: 1.25, PRL: 2.5}),
+    python("Python, one caller, release(wait=False)", "threads", {PY: 2}, ours="dlock-nowait"),
+    python("Python, 16 threads", "threads", {PY: 2}, 16),
+    python("asyncio, one task", "tasks", {PY: None}),
+    python("asyncio, 256 tasks", "tasks", {PY: 5}, 256),
+    python("Python, a cycle after 100 ms idle", "after_idling", {PY: None}, figure="micros"),
+    python("Python, hand-over, median", "hand_over", {PRL: 2}, figure="micros"),
+    python("Python, 8 processes, idle time per grant", "contended", {PY: 2}, 8, "micros"),
+    python("Python, 8 processes, p99 wait", "contended", {PRL: 1}, 8, "p99_micros"),
+    Row("Rust, one caller", (RUST, "blocking"), {"bare round trips": (FLOOR, 0.85)}),
+    Row("Rust, one task", (RUST, "async"), {"bare round trips": (FLOOR, None)}),
+    Row("Rust, 256 tasks", (RUST, "async"), {"bare round trips": (FLOOR, None)}, 256),
+    python("1 ms link: Python, one caller", "threads", {PY: None}, slow_link=True),
+    python("1 ms link: Python, 16 threads", "threads", {PY: None}, 16, slow_link=True),
+    python("1 ms link: asyncio, 256 tasks", "tasks", {PY: None}, 256, slow_link=True),
+    python("1 ms link: hand-over", "hand_over", {PRL: None}, figure="micros", slow_link=True),
+]

@@ -1,0 +1,6 @@
+"""Servers, faults and drivers for the scenarios, the bindings' tests and the benchmark."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+RELEASE = ROOT / "target" / "release"

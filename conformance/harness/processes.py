@@ -1,0 +1,43 @@
+"""Child processes that never outlive the run, and waiting for things to happen."""
+
+from __future__ import annotations
+
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def spawn(command: Sequence[str | PathLike[str]], **options: Any) -> subprocess.Popen[str]:
+    """Starts a process that the kernel kills when the calling thread ends, however that happens."""
+    return subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], text=True, **options)
+
+
+def stop(process: subprocess.Popen[str]) -> None:
+    process.kill()
+    process.wait()
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def until(condition: Callable[[], T], timeout: float = 10, what: str = "the condition") -> T:
+    """Polls until `condition` gives something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"{what} did not come about in {timeout} s")
+        time.sleep(0.005)
+    return result

@@ -1,0 +1,122 @@
+//! The Rust driver. `conformance/README.md` describes the lines that it obeys.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use dlock_core::{AcquireOptions, Client, Error, ErrorKind, Lease, Options, Result};
+use rustix::time::{ClockId, clock_gettime};
+use serde_json::{Value, json};
+use tokio::sync::{Notify, mpsc};
+
+#[derive(Default)]
+struct Driver {
+    client: OnceLock<Client>,
+    /// A released lease leaves `None`.
+    leases: Mutex<HashMap<u64, Option<Lease>>>,
+    cancels: Mutex<HashMap<u64, Arc<Notify>>>,
+}
+
+fn now() -> f64 {
+    let time = clock_gettime(ClockId::Monotonic);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+fn seconds(value: &Value) -> Option<Duration> {
+    value.as_f64().map(Duration::from_secs_f64)
+}
+
+impl Driver {
+    fn client(&self) -> &Client {
+        self.client.get().expect("connect comes first")
+    }
+
+    fn cancel(&self, call: &Value) -> Arc<Notify> {
+        Arc::clone(self.cancels.lock().unwrap().entry(call.as_u64().unwrap()).or_default())
+    }
+
+    fn with_lease<T>(&self, id: &Value, action: impl FnOnce(&mut Option<Lease>) -> T) -> T {
+        action(self.leases.lock().unwrap().entry(id.as_u64().unwrap()).or_default())
+    }
+
+    async fn acquire(&self, line: &Value) -> Result<Value> {
+        let mut options = AcquireOptions::default();
+        options.timeout = seconds(&line["timeout"]);
+        options.max_hold = seconds(&line["max_hold"]);
+        options.shared = line["shared"] == true;
+        options.limit = line["limit"].as_i64();
+        options.label = line["label"].as_str().map(String::from);
+        if !line["owner"].is_null() {
+            options.owner =
+                self.with_lease(&line["owner"], |lease| lease.as_ref().map(Lease::owner));
+        }
+        let name = line["name"].as_str().unwrap();
+        let lease = match line["op"].as_str() {
+            Some("try") => self.client().try_acquire(name).options(options).await?,
+            _ => Some(self.client().acquire(name).options(options).await?),
+        };
+        let Some(lease) = lease else { return Ok(json!({ "token": null })) };
+        let (id, token) = (line["id"].clone(), lease.token());
+        lease.on_lost(move |_| println!("{}", json!({ "lost": id, "at": now() })));
+        self.with_lease(&line["id"], |slot| *slot = Some(lease));
+        Ok(json!({ "token": token }))
+    }
+
+    async fn obey(&self, line: &Value) -> Result<Value> {
+        match line["op"].as_str().unwrap() {
+            "connect" => {
+                let client = Client::new(line["url"].as_str(), Options::new())?;
+                client.ready().await?;
+                self.client.get_or_init(|| client);
+            }
+            "acquire" | "try" => {
+                let cancel = self.cancel(&line["id"]);
+                return tokio::select! {
+                    biased;
+                    reply = self.acquire(line) => reply,
+                    () = cancel.notified() => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+                };
+            }
+            "cancel" => self.cancel(&line["call"]).notify_one(),
+            "state" => {
+                let state = |lease: &mut Option<Lease>| match lease {
+                    Some(lease) => {
+                        json!({ "valid": lease.valid(), "remaining": lease.remaining().as_secs_f64() })
+                    }
+                    None => json!({ "valid": false, "remaining": 0 }),
+                };
+                return Ok(self.with_lease(&line["lease"], state));
+            }
+            "check" => self
+                .with_lease(&line["lease"], |lease| lease.as_ref().map_or(Ok(()), Lease::check))?,
+            "release" => match self.with_lease(&line["lease"], Option::take) {
+                Some(lease) if line["wait"] != false => lease.release().await?,
+                lease => drop(lease),
+            },
+            "block" => std::thread::sleep(seconds(&line["seconds"]).unwrap()),
+            "close" => self.client().close().await?,
+            other => panic!("unknown op {other}"),
+        }
+        Ok(json!({}))
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let (sender, mut lines) = mpsc::unbounded_channel();
+    std::thread::spawn(move || {
+        std::io::stdin().lines().try_for_each(|line| sender.send(line.unwrap()))
+    });
+    let driver = Arc::new(Driver::default());
+    while let Some(line) = lines.recv().await {
+        let (driver, line) = (Arc::clone(&driver), serde_json::from_str::<Value>(&line).unwrap());
+        tokio::spawn(async move {
+            let started = now();
+            let failure = |error: Error| json!({ "error": format!("{:?}", error.kind()), "message": error.to_string() });
+            let mut reply = driver.obey(&line).await.unwrap_or_else(failure);
+            (reply["id"], reply["started"], reply["at"]) =
+                (line["id"].clone(), started.into(), now().into());
+            println!("{reply}");
+        });
+    }
+}
