@@ -1,9 +1,10 @@
-"""Python workers: `python_worker.py WORKLOAD CONTENDER URL SECONDS CALLERS` prints figures as JSON."""
+"""`python_worker.py WORKLOAD CONTENDER URL SECONDS CALLERS` prints its figures as JSON."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import json
 import multiprocessing
 import statistics
@@ -29,12 +30,12 @@ def locker(contender: str, url: str) -> Locker:
     if contender == "dlock":
         return dlock.connect(url).lock
     if contender == "dlock-nowait":
-        return lambda name, client=dlock.connect(url): NoWait(client, name)  # type: ignore[misc]
+        return functools.partial(NoWait, dlock.connect(url))
     connection = redis.Redis.from_url(url)
     if contender == "redis-py":
         return lambda name: connection.lock(name, timeout=10, sleep=0.001)
     assert contender == "python-redis-lock"
-    return lambda name: redis_lock.Lock(connection, name, expire=10, auto_renewal=True)  # type: ignore[no-any-return]
+    return lambda name: redis_lock.Lock(connection, name, expire=10, auto_renewal=True)
 
 
 class NoWait:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ class Row:
     title: str
     ours: Command
     #: Each peer's command, and how many times better dlock aims to be, if there is a target.
-    peers: dict[str, tuple[Command, float | None]]
+    peers: Mapping[str, tuple[Command, float | None]]
     callers: int = 1
     #: "rate" is better when higher; the others are times.
     figure: str = "rate"

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import cast
 
 import redis
 
@@ -28,7 +31,7 @@ class RedisServer:
             command = [program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
             command += ["--dir", self._folder.name, "--unixsocket", str(self.socket), *options]
             self.process = spawn(command, stdout=subprocess.DEVNULL)
-            until(lambda: self.socket.exists() or self.process.poll() is not None, what="Redis")
+            until(lambda: self._answers() or self.process.poll() is not None, what="Redis")
             if self.process.poll() is None:
                 break
         else:
@@ -36,11 +39,17 @@ class RedisServer:
         self.url = f"redis://127.0.0.1:{self.port}"
         self.admin = redis.Redis(unix_socket_path=str(self.socket))
 
+    def _answers(self) -> bool:
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+            probe.connect(str(self.socket))
+            probe.sendall(b"PING\r\n")
+            return bool(probe.recv(1))
+        return False
+
     def claims(self, name: str, prefix: str = "") -> int:
         """How many claims, granted or waiting, the records hold for `name`."""
         key, records = (prefix + name).encode(), prefix + "dlock:records"
-        fields = self.admin.hgetall(records)
-        assert isinstance(fields, dict)
+        fields = cast("dict[bytes, bytes]", self.admin.hgetall(records))
         solo = fields.get(key, b"")[:1] == b"\1"
         return solo + sum(field.startswith(key + b"\0") for field in fields)
 

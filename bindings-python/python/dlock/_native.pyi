@@ -41,7 +41,6 @@ class Core:
 class Owner:
     def __new__(cls) -> Self: ...
 
-@disjoint_base
 class Exit:
     def __new__(cls, *_args: object) -> Self: ...
     def __exit__(

@@ -1,4 +1,4 @@
-"""Works out who is entering a scope: the thread, task or greenlet, and its `contextvars` context."""
+"""Who is entering a scope: the thread, task or greenlet, and its `contextvars` context."""
 
 from __future__ import annotations
 
@@ -33,23 +33,32 @@ class Party:
         self.caller = caller
         self.owner = Owner()
         self._depth = 0
-        self._token: Token[Party] | None = _current.set(self)
+        # Set first, because a signal handler may raise between any two calls.
+        self._token: Token[Party] | None = None
+        self._token = _current.set(self)
 
-    def _unset(self) -> bool:
+    def _is_here(self) -> bool:
         """Only the context that made a token accepts it, which tells it from its copies."""
         if self._token is None:
             return False
         try:
             _current.reset(self._token)
+            self._token = _current.set(self)
         except (ValueError, RuntimeError):
             return False
+        except BaseException:
+            self._token = _current.set(self)
+            raise
         return True
 
     def leave(self) -> None:
         self._depth -= 1
-        if self._depth == 0:
-            self._unset()
+        if self._depth == 0 and (token := self._token) is not None:
             self._token = None
+            try:
+                _current.reset(token)
+            except (ValueError, RuntimeError):
+                return  # left in another context, where the party has no entry to remove
 
 
 def current() -> Party | None:
@@ -60,9 +69,7 @@ def enter() -> Party:
     """The running code's party, which must `leave` once for each call."""
     who = caller()
     party = _current.get(None)
-    if party is not None and party.caller == who and party._unset():
-        party._token = _current.set(party)
-    else:
+    if party is None or party.caller != who or not party._is_here():
         party = Party(who)
     party._depth += 1
     return party

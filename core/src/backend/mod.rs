@@ -120,6 +120,7 @@ pub(crate) enum Blocker {
         label: Option<Arc<str>>,
     },
     /// Something that is not a dlock claim, in the backend's words.
+    #[cfg_attr(not(feature = "redis"), expect(dead_code))]
     Foreign(String),
 }
 

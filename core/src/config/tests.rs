@@ -1,1 +1,85 @@
+use super::*;
+use crate::ErrorKind::{self, InvalidArgument, Unsupported};
 
+fn config(address: &str) -> Result<Config> {
+    Config::new(Some(address), Options::new())
+}
+
+#[test]
+fn addresses_work_as_people_type_them() {
+    for (address, store) in [
+        ("redis://localhost", "Redis at localhost:6379"),
+        (" REDIS://localhost:7000/\n", "Redis at localhost:7000"),
+        ("valkey://[::1]:7000/3", "Redis at [::1]:7000"),
+        ("redis://app:p@ss@localhost/0?decode_responses=True", "Redis at localhost:6379"),
+        ("redis://localhost?password=a@b&TTL=1500ms", "Redis at localhost:6379"),
+        ("redis+unix:///run/my%20redis.sock?db=1", r#"Redis at "/run/my redis.sock""#),
+        ("unix:///run/redis.sock", r#"Redis at "/run/redis.sock""#),
+        ("memory:", "memory:"),
+        ("memory://tests", "memory:tests"),
+    ] {
+        assert_eq!(config(address).unwrap().store.to_string(), store, "{address}");
+    }
+}
+
+#[test]
+fn arguments_override_the_query() {
+    let options = Options::new().ttl(Duration::from_micros(2_000_900));
+    let config =
+        Config::new(Some("memory:?ttl=1s&prefix=a+b%20c:&connect_timeout=1m"), options).unwrap();
+    assert_eq!(config.ttl, Duration::from_secs(2));
+    assert_eq!(config.connect_timeout, Duration::from_secs(60));
+    assert_eq!(config.prefix, "a+b c:");
+}
+
+#[test]
+fn bad_addresses_name_the_cause_and_hide_the_password() {
+    let cases: &[(&str, ErrorKind, &str)] = &[
+        ("", InvalidArgument, "empty"),
+        ("localhost", InvalidArgument, "no scheme"),
+        ("localhost:6379", InvalidArgument, "no known scheme"),
+        ("hunter2:x@localhost", InvalidArgument, "no known scheme"),
+        ("redis:localhost", InvalidArgument, "'//'"),
+        ("redis://", InvalidArgument, "no host"),
+        ("redis://:hunter2", InvalidArgument, "not a valid URL"),
+        ("redis://u:hunter2@localhost:99999", InvalidArgument, "port"),
+        ("redis://u:hunter2@a,b", InvalidArgument, "several hosts"),
+        ("redis://u:hunter2#x@localhost", InvalidArgument, "%23"),
+        ("redis://u:hunter2/x@localhost", InvalidArgument, "%2F"),
+        ("redis://u:12/hunter2@localhost", InvalidArgument, "%2F"),
+        ("redis://u:12?hunter2@localhost", InvalidArgument, "%3F"),
+        ("redis://u:hunter2%ff@localhost", InvalidArgument, "%25"),
+        ("redis://localhost?password=x&hunter2", InvalidArgument, "%26"),
+        ("redis://u:hunter2@localhost/zero", InvalidArgument, "db"),
+        (
+            "redis://u:hunter2@localhost?tll=1s",
+            InvalidArgument,
+            r#""tll"; the nearest known one is "ttl""#,
+        ),
+        (
+            "redis://localhost?pasword=hunter2",
+            InvalidArgument,
+            r#"nearest known one is "password""#,
+        ),
+        ("redis://u:hunter2@localhost?ttl=10", InvalidArgument, "unit"),
+        ("redis://localhost?ttl=999ms", InvalidArgument, "ttl must be from 1s to 5m"),
+        ("redis://localhost?ttl=100y", InvalidArgument, "ttl must be from 1s to 5m"),
+        ("redis://localhost?connect_timeout=0s", InvalidArgument, "connect_timeout"),
+        ("redis+unix://run/redis.sock", InvalidArgument, "absolute"),
+        ("reddis://u:hunter2@localhost", InvalidArgument, r#"unknown scheme "reddis""#),
+        ("rediss://u:hunter2@localhost", Unsupported, "rediss"),
+        ("redis+sentinel://u:hunter2@a/main", Unsupported, "redis+sentinel"),
+        ("memory:?db=1", InvalidArgument, r#"unknown option "db""#),
+    ];
+    for (address, kind, cause) in cases {
+        let error = config(address).err().unwrap_or_else(|| panic!("{address} was accepted"));
+        let message = error.to_string();
+        assert!(error.kind() == *kind && message.contains(cause), "{address}: {error:?}");
+        assert!(!message.contains("hunter2"), "{address}: {message}");
+    }
+}
+
+#[test]
+fn options_do_not_print_their_values() {
+    assert_eq!(format!("{:?}", Options::new().password("hunter2")), r#"{"password"}"#);
+}

@@ -1,7 +1,7 @@
 //! The Rust driver. `conformance/README.md` describes the lines that it obeys.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dlock_core::{AcquireOptions, Client, Error, ErrorKind, Lease, Options, Result};
@@ -11,7 +11,7 @@ use tokio::sync::{Notify, mpsc};
 
 #[derive(Default)]
 struct Driver {
-    client: OnceLock<Client>,
+    clients: Mutex<HashMap<u64, Client>>,
     /// A released lease leaves `None`.
     leases: Mutex<HashMap<u64, Option<Lease>>>,
     cancels: Mutex<HashMap<u64, Arc<Notify>>>,
@@ -27,8 +27,8 @@ fn seconds(value: &Value) -> Option<Duration> {
 }
 
 impl Driver {
-    fn client(&self) -> &Client {
-        self.client.get().expect("connect comes first")
+    fn client(&self, line: &Value) -> Client {
+        self.clients.lock().unwrap()[&line["client"].as_u64().unwrap()].clone()
     }
 
     fn cancel(&self, call: &Value) -> Arc<Notify> {
@@ -52,8 +52,8 @@ impl Driver {
         }
         let name = line["name"].as_str().unwrap();
         let lease = match line["op"].as_str() {
-            Some("try") => self.client().try_acquire(name).options(options).await?,
-            _ => Some(self.client().acquire(name).options(options).await?),
+            Some("try") => self.client(line).try_acquire(name).options(options).await?,
+            _ => Some(self.client(line).acquire(name).options(options).await?),
         };
         let Some(lease) = lease else { return Ok(json!({ "token": null })) };
         let (id, token) = (line["id"].clone(), lease.token());
@@ -67,7 +67,7 @@ impl Driver {
             "connect" => {
                 let client = Client::new(line["url"].as_str(), Options::new())?;
                 client.ready().await?;
-                self.client.get_or_init(|| client);
+                self.clients.lock().unwrap().insert(line["id"].as_u64().unwrap(), client);
             }
             "acquire" | "try" => {
                 let cancel = self.cancel(&line["id"]);
@@ -94,7 +94,7 @@ impl Driver {
                 lease => drop(lease),
             },
             "block" => std::thread::sleep(seconds(&line["seconds"]).unwrap()),
-            "close" => self.client().close().await?,
+            "close" => self.client(line).close().await?,
             other => panic!("unknown op {other}"),
         }
         Ok(json!({}))

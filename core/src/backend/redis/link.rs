@@ -1,8 +1,10 @@
 //! Batches on one connection: a script call each, answered in order.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use redis::{Cmd, PushKind, ServerError, Value};
 
@@ -15,8 +17,10 @@ use crate::{Error, Result};
 
 /// Larger batches save the server little more, and leave it idle while the client reads them.
 const BATCH: usize = 64;
-/// While this many calls are in flight, operations gather for the next.
-const WINDOW: usize = 4;
+/// While a window of calls is in flight, operations gather for the next. The window holds one call
+/// for each such span of the round trip, so that on a slow link no caller waits out another's.
+const SPAN: Duration = Duration::from_micros(40);
+const WINDOW: RangeInclusive<usize> = 3..=32;
 
 pub(super) struct RedisLink {
     wire: Wire,
@@ -25,6 +29,7 @@ pub(super) struct RedisLink {
     member: Arc<Member>,
     pushes: bool,
     in_flight: VecDeque<Call>,
+    window: usize,
     refused: Vec<Event>,
     command: Cmd,
 }
@@ -50,6 +55,7 @@ impl RedisLink {
             member,
             pushes,
             in_flight: VecDeque::new(),
+            window: *WINDOW.end(),
             refused: Vec::new(),
             command: Cmd::new(),
         }
@@ -70,6 +76,9 @@ impl RedisLink {
         match (self.in_flight.pop_front(), value) {
             (Some(call), Value::ServerError(error)) => self.on_error(call, &error, events),
             (Some(call), Value::Array(values)) if values.len() >= call.ops.len() => {
+                let took = self.member.host.now().since(call.ops[0].sent);
+                self.window =
+                    (took.div_duration_f32(SPAN) as usize).clamp(*WINDOW.start(), self.window);
                 let (replies, grants) = values.split_at(call.ops.len());
                 for (op, value) in call.ops.into_iter().zip(replies) {
                     let reply = match script::decode_reply(&op, value)
@@ -123,7 +132,7 @@ impl RedisLink {
 
 impl Link for RedisLink {
     fn room(&self) -> usize {
-        if self.in_flight.len() < WINDOW { BATCH } else { 0 }
+        if self.in_flight.len() < self.window { BATCH } else { 0 }
     }
 
     fn send(&mut self, mut ops: Vec<Op>) {

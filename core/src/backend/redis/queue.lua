@@ -144,7 +144,20 @@ local function open(key, record)
   if queue then
     return queue
   end
-  queue = { key = key, claims = {} }
+  queue = {
+    key = key,
+    claims = {},
+    epoch = 0,
+    mode = EXCLUSIVE,
+    holders = 0,
+    soonest = NEVER,
+    key_expiry = 0,
+    shortest = 2 ^ 31,
+    value = "",
+    first = "",
+    front = "",
+    last = "",
+  }
   queues[key] = queue
   record = record or call("HGET", records, key)
   if record and record:byte() == QUEUE then
@@ -152,8 +165,7 @@ local function open(key, record)
       queue.value, queue.first, queue.front, queue.last = select(2, unpack_record(HEAD_LAYOUT, record))
   else
     token = token + 1
-    queue.epoch, queue.mode, queue.holders, queue.soonest, queue.key_expiry = token, EXCLUSIVE, 0, NEVER, 0
-    queue.shortest, queue.value, queue.first, queue.front, queue.last = 2 ^ 31, "", "", "", ""
+    queue.epoch = token
   end
   if record and record:byte() == SOLO then
     local expiry, granted, id, rest = unpack_record(">dds", record, 2)
@@ -302,15 +314,14 @@ function api.sweep(cursor)
       dead, changed[field] = dead + 1, false
     elseif kind == QUEUE and not queues[key] then
       open(key, record).swept = true
-    elseif kind == CLAIM and unpack_record(">d", record, 10) <= now and changed[field] == nil then
+    elseif kind == CLAIM and unpack_record(">d", record, 10) <= now then
       local head = not queues[key] and call("HGET", records, key)
       if head and head:byte() == QUEUE then
         open(key, head).swept = true
       end
-      if queues[key] then
-        find_live(queues[key], id)
+      if not (queues[key] and find_live(queues[key], id)) then
+        dead, changed[field] = dead + 1, false
       end
-      dead, changed[field] = dead + 1, false
     end
   end
   local littered = page[1] ~= "0" and dead * 8 >= #entries
@@ -350,12 +361,18 @@ function api.commit(replies, pack_meta)
   call_in_parts("HDEL", deletes)
   call_in_parts("HSET", writes)
 
+  local channels
   for _, claim in ipairs(grants) do
     local client, grant = claim.id:sub(7, 26), pack(">dsc0", claim.token, claim.id, claim.queue.key)
     if client == asker_id:sub(7, 26) then
       replies[#replies + 1] = grant
     else
-      redis.pcall("PUBLISH", records:match("^(.*dlock:)records") .. "grants:" .. client, grant)
+      if not channels then
+        channels = records:match("^(.*dlock:)records") .. "grants:"
+        -- Redis writes first to the client that it last gave output. This puts the asker behind.
+        redis.pcall("PUBLISH", channels .. asker_id:sub(7, 26), "")
+      end
+      redis.pcall("PUBLISH", channels .. client, grant)
     end
   end
 end

@@ -1,0 +1,1 @@
+"""One driver for each language. A driver obeys lines and asserts nothing."""

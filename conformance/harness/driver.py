@@ -1,0 +1,156 @@
+"""The runner's side of a driver process. Times are on the machine's one monotonic clock."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from harness.languages import Language
+from harness.processes import spawn, stop, until
+from harness.proxy import Proxy
+
+PATIENCE = 30
+
+
+class Failure(Exception):
+    """An error that the library under test reported. It prints as "Kind: message"."""
+
+    def __init__(self, reply: dict[str, Any]) -> None:
+        super().__init__(f"{reply['error']}: {reply['message']}")
+        self.kind: str = reply["error"]
+        self.took: float = reply["at"] - reply["started"]
+
+
+class Driver:
+    def __init__(self, language: Language, wrapper: Sequence[str] = ()) -> None:
+        self._stderr = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._stderr}
+        self.process = spawn([*wrapper, *language.command], encoding="utf-8", **pipes)
+        self.losses: dict[int, list[float]] = {}
+        self._replies: dict[int, Future[dict[str, Any]]] = {}
+        self._ids = itertools.count(1)
+        self._writing = threading.Lock()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        assert self.process.stdout
+        for line in self.process.stdout:
+            message = json.loads(line)
+            if "lost" in message:
+                self.losses.setdefault(message["lost"], []).append(message["at"])
+            else:
+                self._replies.pop(message["id"]).set_result(message)
+        for reply in list(self._replies.values()):
+            reply.set_exception(RuntimeError("the driver has exited"))
+
+    def send(self, op: str, **fields: Any) -> Call:
+        assert self.process.stdin
+        call = Call(self, next(self._ids))
+        self._replies[call.id] = call.future
+        with self._writing:
+            print(json.dumps({"id": call.id, "op": op, **fields}), file=self.process.stdin)
+            self.process.stdin.flush()
+        return call
+
+    def pause(self) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+
+    def kill(self) -> None:
+        stop(self.process)
+
+    def finish(self) -> str:
+        """Ends the process, and returns what it wrote to stderr."""
+        self.kill()
+        with self._stderr:
+            self._stderr.seek(0)
+            return self._stderr.read()
+
+
+class Call:
+    def __init__(self, driver: Driver, id: int) -> None:
+        self.driver, self.id = driver, id
+        self.future: Future[dict[str, Any]] = Future()
+
+    @property
+    def done(self) -> bool:
+        return self.future.done()
+
+    def reply(self, timeout: float = PATIENCE) -> dict[str, Any]:
+        reply = self.future.result(timeout)
+        if "error" in reply:
+            raise Failure(reply)
+        return reply
+
+    def lease(self, timeout: float = PATIENCE) -> Lease:
+        return Lease(self, self.reply(timeout))
+
+    def cancel(self) -> None:
+        self.driver.send("cancel", call=self.id).reply()
+
+
+class Lease:
+    def __init__(self, call: Call, reply: dict[str, Any]) -> None:
+        self.driver, self.id = call.driver, call.id
+        self.token: int = reply["token"]
+        self.granted_at: float = reply["at"]
+
+    def state(self) -> dict[str, Any]:
+        return self.driver.send("state", lease=self.id).reply()
+
+    @property
+    def valid(self) -> bool:
+        return bool(self.state()["valid"])
+
+    @property
+    def losses(self) -> list[float]:
+        """When each loss callback ran."""
+        return self.driver.losses.get(self.id, [])
+
+    def lost_at(self) -> float:
+        return until(lambda: self.losses, what="the loss callback")[0]
+
+    def check(self) -> None:
+        self.driver.send("check", lease=self.id).reply()
+
+    def start_release(self, wait: bool = True) -> Call:
+        return self.driver.send("release", lease=self.id, wait=wait)
+
+    def release(self, wait: bool = True) -> dict[str, Any]:
+        return self.start_release(wait).reply()
+
+
+class Client:
+    """A client inside a driver. `link` is the proxy between it and the store, if there is one."""
+
+    link: Proxy
+
+    def __init__(self, driver: Driver, url: str) -> None:
+        self.driver = driver
+        self.connecting = driver.send("connect", url=url)
+
+    def start(
+        self, name: str, op: str = "acquire", owner: Lease | None = None, **options: Any
+    ) -> Call:
+        if owner is not None:
+            options["owner"] = owner.id
+        return self.driver.send(op, client=self.connecting.id, name=name, **options)
+
+    def acquire(self, name: str, **options: Any) -> Lease:
+        return self.start(name, **options).lease()
+
+    def try_acquire(self, name: str, **options: Any) -> Lease | None:
+        lease = self.start(name, "try", **options).lease()
+        return None if lease.token is None else lease
+
+    def close(self) -> dict[str, Any]:
+        return self.driver.send("close", client=self.connecting.id).reply()

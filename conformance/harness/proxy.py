@@ -1,0 +1,141 @@
+"""A TCP proxy that misbehaves on request. Each client under test gets its own."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+import threading
+import time
+from queue import SimpleQueue
+
+
+class _Connection:
+    def __init__(self, client: socket.socket, server: socket.socket) -> None:
+        self.client, self.server = client, server
+        #: Once bytes have been dropped, the rest of the stream would make no sense.
+        self.silent = False
+
+    def close(self) -> None:
+        for end in (self.client, self.server):
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+
+class Proxy:
+    def __init__(self, server_port: int) -> None:
+        #: Where new connections go.
+        self.server_port = server_port
+        #: Seconds added in each direction.
+        self.delay = 0.0
+        #: A request with these bytes makes the proxy hang up.
+        self.hang_up_on: bytes | None = None
+        self.accepted = 0
+        self._state = "open"
+        self._lose_reply: str | None = None
+        self._flowing = {"requests": threading.Event(), "replies": threading.Event()}
+        self._connections: list[_Connection] = []
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self.heal()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def heal(self) -> None:
+        """Ends `drop`, `cut` and `hold`. What was held is delivered."""
+        self._state = "open"
+        for flowing in self._flowing.values():
+            flowing.set()
+
+    def drop(self) -> None:
+        """Silently loses all traffic."""
+        self._state = "dropping"
+
+    def cut(self) -> None:
+        """Closes every connection, and each new one."""
+        self._state = "cut"
+        for connection in self._connections:
+            connection.close()
+
+    def hold(self, direction: str) -> None:
+        """Keeps back "requests" or "replies" until `heal`."""
+        self._flowing[direction].clear()
+
+    def silence_connections(self) -> None:
+        """Silently kills the open connections. New ones work."""
+        for connection in self._connections:
+            connection.silent = True
+
+    def lose_next_reply(self, how: str) -> None:
+        """Loses one reply, leaving its connection "closed" or "silent"."""
+        self._lose_reply = how
+
+    @property
+    def reply_lost(self) -> bool:
+        return self._lose_reply is None
+
+    def close(self) -> None:
+        self.heal()
+        self.cut()
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self) -> None:
+        while True:
+            try:
+                client, _ = self._listener.accept()
+            except OSError:
+                return
+            try:
+                server = socket.create_connection(("127.0.0.1", self.server_port))
+            except OSError:
+                client.close()
+                continue
+            connection = _Connection(client, server)
+            self._connections.append(connection)
+            self.accepted += 1
+            if self._state == "cut":
+                connection.close()
+            for direction, ends in (("requests", (client, server)), ("replies", (server, client))):
+                ends[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                chunks: SimpleQueue[tuple[float, bytes]] = SimpleQueue()
+                for work, end in zip((self._read, self._write), ends, strict=True):
+                    arguments = (connection, direction, end, chunks)
+                    threading.Thread(target=work, args=arguments, daemon=True).start()
+
+    def _read(
+        self,
+        connection: _Connection,
+        direction: str,
+        source: socket.socket,
+        chunks: SimpleQueue[tuple[float, bytes]],
+    ) -> None:
+        with contextlib.suppress(OSError):
+            while chunk := source.recv(65536):
+                if direction == "requests" and self.hang_up_on and self.hang_up_on in chunk:
+                    connection.close()
+                    break
+                if direction == "replies" and self._lose_reply:
+                    how, self._lose_reply, connection.silent = self._lose_reply, None, True
+                    if how == "closed":
+                        connection.close()
+                connection.silent |= self._state == "dropping"
+                if not connection.silent:
+                    chunks.put((time.monotonic() + self.delay, chunk))
+        chunks.put((0, b""))
+
+    def _write(
+        self,
+        connection: _Connection,
+        direction: str,
+        target: socket.socket,
+        chunks: SimpleQueue[tuple[float, bytes]],
+    ) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                due, chunk = chunks.get()
+                time.sleep(max(0, due - time.monotonic()))
+                self._flowing[direction].wait()
+                if not chunk:
+                    break
+                target.sendall(chunk)
+            if not connection.silent:
+                target.shutdown(socket.SHUT_WR)

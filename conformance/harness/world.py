@@ -1,0 +1,88 @@
+"""What a scenario is given: a store, and clients of it in a mix of languages."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from harness.driver import Call, Client, Driver
+from harness.languages import Language
+from harness.processes import until
+from harness.proxy import Proxy
+from harness.redis_server import RedisServer
+
+#: "processes": clients may be in several processes. "network": they reach the store over one.
+BACKENDS = {
+    "memory": {"fair", "shared", "permits"},
+    "redis": {"fair", "shared", "permits", "processes", "network", "redis"},
+}
+
+
+class World(contextlib.ExitStack):
+    server: RedisServer
+
+    def __init__(self, backend: str, languages: Sequence[Language]) -> None:
+        super().__init__()
+        self.backend, self.languages = backend, languages
+        self._drivers: list[Driver] = []
+        if backend == "redis":
+            self.start_server()
+
+    def start_server(self, *options: str, port: int | None = None) -> RedisServer:
+        """Starts a server, to which later clients connect."""
+        self.server = self.enter_context(RedisServer(*options, port=port))
+        return self.server
+
+    def driver(self, wrapper: Sequence[str] = ()) -> Driver:
+        """The next client's process. Languages take turns."""
+        if "processes" in BACKENDS[self.backend] or not self._drivers:
+            driver = Driver(self.languages[len(self._drivers) % len(self.languages)], wrapper)
+            self._drivers.append(driver)
+            self.callback(_finish, driver)
+        return self._drivers[-1]
+
+    def start_client(
+        self, wrapper: Sequence[str] = (), link: Proxy | None = None, **options: Any
+    ) -> Client:
+        """Starts connecting. Numbers for `ttl` and `connect_timeout` are seconds."""
+        for name in options.keys() & {"ttl", "connect_timeout"}:
+            options[name] = f"{round(options[name] * 1000)}ms"
+        query = urlencode(options, quote_via=quote)
+        if self.backend == "memory":
+            return Client(self.driver(), f"memory:?{query}")
+        link = link or self.link()
+        client = Client(self.driver(wrapper), f"redis://127.0.0.1:{link.port}?{query}")
+        client.link = link
+        return client
+
+    def link(self) -> Proxy:
+        return self.enter_context(contextlib.closing(Proxy(self.server.port)))
+
+    def clients(self, count: int, **options: Any) -> list[Client]:
+        clients = [self.start_client(**options) for _ in range(count)]
+        for client in clients:
+            client.connecting.reply()
+        return clients
+
+    def client(self, **options: Any) -> Client:
+        return self.clients(1, **options)[0]
+
+    def queue(self, client: Client, name: str, **options: Any) -> Call:
+        """Starts an acquire that has to wait, and returns once the store has its claim."""
+        if self.backend == "memory":
+            call = client.start(name, **options)
+            time.sleep(0.25)
+        else:
+            before = self.server.claims(name)
+            call = client.start(name, **options)
+            until(lambda: call.done or self.server.claims(name) > before, what="the claim")
+        assert not call.done, f"did not wait: {call.future.result()}"
+        return call
+
+
+def _finish(driver: Driver) -> None:
+    output = driver.finish()
+    assert not output, f"a driver wrote to stderr:\n{output}"

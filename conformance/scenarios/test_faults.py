@@ -1,0 +1,236 @@
+"""Lost, late and cut traffic, frozen processes and wrong clocks."""
+
+import glob
+import time
+
+import pytest
+
+from harness.driver import Failure
+from harness.processes import until
+
+pytestmark = pytest.mark.needs("network", "processes")
+
+
+@pytest.mark.parametrize("fault", ["drop", "cut"])
+def test_a_cut_off_holder_is_told_before_a_rival_is_granted(world, fault):
+    a, b = world.clients(2, ttl=2)
+    lease = a.acquire("job")
+    wait = world.queue(b, "job")
+    getattr(a.link, fault)()
+    rival = wait.lease()
+    assert not lease.valid
+    assert lease.lost_at() < rival.granted_at
+    assert rival.token > lease.token
+
+    a.link.heal()
+    assert a.acquire("other").valid
+    assert not lease.valid
+    for action in (lease.check, lease.release):
+        with pytest.raises(Failure, match=r"^LockLost"):
+            action()
+    rival.release()
+
+
+def test_the_deadline_runs_from_the_sending_of_a_renewal(solo):
+    client = solo.client(ttl=4)
+    client.link.delay = 0.25
+    lease = client.acquire("job")
+    while time.monotonic() < lease.granted_at + 2:
+        assert 0 < lease.state()["remaining"] < 4 * 0.9 - 0.5
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("fault", ["drop", "cut"])
+def test_a_short_outage_costs_nothing(solo, fault):
+    a, b = solo.clients(2, ttl=3)
+    lease = a.acquire("job")
+    wait = solo.queue(b, "job")
+    getattr(a.link, fault)()
+    time.sleep(1.2)
+    a.link.heal()
+    time.sleep(2.5)
+    assert not wait.done
+    lease.release()
+
+
+@pytest.mark.parametrize("how", ["closed", "silent"])
+def test_a_failed_renewal_is_retried(solo, how):
+    client = solo.client(ttl=2)
+    lease = client.acquire("job")
+    client.link.lose_next_reply(how)
+    until(lambda: client.link.reply_lost)
+    later = client.acquire("later")
+    time.sleep(2.2)
+    lease.release()
+    later.release()
+
+
+def test_a_frozen_holder_wakes_to_a_lost_lease(world):
+    a, b = world.clients(2, ttl=1)
+    lease = a.acquire("job")
+    a.driver.pause()
+    first_check = a.driver.send("state", lease=lease.id)
+    time.sleep(2)
+    rival = b.try_acquire("job")
+    a.driver.resume()
+    assert not first_check.reply()["valid"]
+    assert rival.token > lease.token
+    assert lease.lost_at()
+    with pytest.raises(Failure, match=r"^LockLost"):
+        lease.release()
+    assert a.try_acquire("job") is None
+    rival.release()
+
+
+def test_a_renewal_that_arrives_late_creates_nothing(solo):
+    a, b = solo.clients(2, ttl=1)
+    lease = a.acquire("job")
+    a.link.hold("requests")
+    b.acquire("job").release()
+    a.driver.pause()
+    a.link.heal()
+    time.sleep(0.2)
+    assert solo.server.leftovers() == []
+    a.driver.resume()
+    assert not lease.valid
+    assert b.try_acquire("job")
+
+
+def test_a_waiter_whose_claim_expired_queues_again(world):
+    a, b = world.clients(2, ttl=1)
+    lease = b.acquire("job")
+    wait = world.queue(a, "job")
+    a.driver.pause()
+    lease.release()
+    again = b.acquire("job")
+    a.driver.resume()
+    time.sleep(0.5)
+    assert not wait.done
+    again.release()
+    granted = wait.lease()
+    assert granted.valid
+    assert granted.token > again.token
+
+
+def test_a_grant_that_arrives_after_its_deadline_is_not_a_lease(solo):
+    a, b = solo.clients(2, ttl=1)
+    a.link.hold("replies")
+    wait = solo.queue(a, "job")
+    rival = b.acquire("job")
+    a.link.heal()
+    time.sleep(0.5)
+    assert not wait.done
+    rival.release()
+    assert wait.lease().token > rival.token
+
+
+@pytest.mark.parametrize("offset", ["+10m", "-10m"])
+def test_a_wrong_wall_clock_changes_nothing(solo, offset):
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    skew = [f"LD_PRELOAD={library}", f"FAKETIME={offset}", "FAKETIME_DONT_FAKE_MONOTONIC=1"]
+    a = solo.client(ttl=1)
+    b = solo.client(ttl=1, wrapper=["env", *skew, "FAKETIME_FORCE_MONOTONIC_FIX=0"])
+    first = a.acquire("job")
+    wait = solo.queue(b, "job")
+    first.release()
+    second = wait.lease()
+    time.sleep(1.5)
+    assert a.try_acquire("job") is None
+    second.release()
+    assert first.token < second.token < a.try_acquire("job").token
+
+
+@pytest.mark.parametrize("how", ["closed", "silent"])
+@pytest.mark.parametrize("op", ["acquire", "try"])
+def test_a_lost_reply_has_one_effect(solo, op, how):
+    a, b = solo.clients(2, ttl=3)
+    a.link.lose_next_reply(how)
+    lease = a.start("job", op).lease(2)
+    assert a.link.reply_lost
+    assert lease.valid
+    assert solo.server.claims("job") == 1
+    a.link.lose_next_reply(how)
+    lease.release()
+    assert a.link.reply_lost
+    assert b.try_acquire("job")
+
+
+def test_a_release_on_a_cut_link_returns_and_is_retried(world):
+    a, b = world.client(ttl=60, connect_timeout=1), world.client()
+    for fault in (a.link.cut, a.link.drop):
+        lease = a.acquire("job")
+        wait = world.queue(b, "job")
+        fault()
+        reply = lease.release()
+        assert reply["at"] - reply["started"] < 1.2
+        assert not wait.done
+        a.link.heal()
+        wait.lease(2).release()
+
+
+def test_a_release_that_never_arrives_lapses_within_a_ttl(solo):
+    a, b = solo.clients(2, ttl=1)
+    lease = a.acquire("job")
+    a.link.cut()
+    released = lease.release()["started"]
+    assert b.acquire("job").granted_at - released < 1.3
+
+
+@pytest.mark.needs("cancel")
+def test_a_cancelled_acquire_that_lands_late_is_withdrawn(solo):
+    a, b = solo.clients(2, ttl=60)
+    a.link.hold("requests")
+    wait = a.start("job")
+    time.sleep(0.2)
+    wait.cancel()
+    with pytest.raises(Failure, match=r"^Cancelled"):
+        wait.reply()
+    a.link.heal()
+    a.acquire("barrier").release()
+    assert b.acquire("job", timeout=1)
+
+
+def test_a_waiter_whose_connection_dies_silently_is_still_granted(world):
+    a, b = world.clients(2, ttl=2)
+    lease = b.acquire("job")
+    wait = world.queue(a, "job")
+    a.link.silence_connections()
+    released = lease.release()["at"]
+    granted = wait.lease()
+    assert granted.granted_at - released < 1.3
+    assert granted.valid
+
+
+@pytest.mark.parametrize("fault", ["drop", "cut"])
+def test_a_wait_rides_out_an_outage_and_a_try_does_not(solo, fault):
+    client = solo.client(ttl=1, connect_timeout=0.5)
+    getattr(client.link, fault)()
+    wait = client.start("job")
+    with pytest.raises(Failure, match=r"^Unavailable") as tried:
+        client.try_acquire("other")
+    assert tried.value.took < 0.7
+    with pytest.raises(Failure, match=r"^Unavailable") as waited:
+        client.acquire("other", timeout=1.5)
+    assert 1.5 <= waited.value.took < 2
+    client.link.heal()
+    assert wait.lease(2).valid
+
+
+@pytest.mark.parametrize("fault", ["drop", "cut"])
+def test_a_dead_server_is_unavailable_within_connect_timeout(solo, fault):
+    link = solo.link()
+    getattr(link, fault)()
+    with pytest.raises(Failure, match=f"^Unavailable.*127.0.0.1:{link.port}") as failure:
+        solo.client(link=link, connect_timeout=2, password="hunter2")
+    assert 1.5 < failure.value.took < 2.2
+    assert "hunter2" not in str(failure.value)
+
+
+def test_connect_waits_for_a_server_that_is_starting(solo):
+    link = solo.link()
+    link.cut()
+    client = solo.start_client(link=link)
+    until(lambda: link.accepted > 2)
+    link.heal()
+    client.connecting.reply()
+    assert client.try_acquire("job")
