@@ -17,6 +17,8 @@ pub(crate) mod driver;
 mod hold;
 mod outbox;
 mod replies;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod upkeep;
 

@@ -1,0 +1,90 @@
+//! Orders of events that are too rare for the simulation to find quickly.
+
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use super::*;
+use crate::AcquireOptions;
+use crate::backend::{Event, Op, Reply, Verb};
+use crate::request::Request;
+
+fn at(millis: u64) -> Instant {
+    Instant(millis * 1_000_000)
+}
+
+const QUEUED: Reply = Reply::Queued { recheck: Duration::MAX, poll: false };
+
+/// An engine with a ttl of one second, and an acquire that has just sent its join.
+fn joining() -> (Engine, CallId, Op) {
+    let mut engine =
+        Engine::new(Timing::new(Duration::from_secs(1), Duration::from_secs(5)), "test".into());
+    engine.on_connected();
+    let call = engine
+        .acquire(Request::new("job".into(), AcquireOptions::default()).unwrap(), at(0))
+        .unwrap();
+    let join = engine.take_batch(1, at(0)).remove(0);
+    (engine, call, join)
+}
+
+fn collect(engine: &mut Engine, call: CallId, now: Instant) -> Option<Arc<Hold>> {
+    match engine.poll_call(call, Waker::noop(), now) {
+        Poll::Ready(Ok(Outcome::Held(hold))) => Some(hold),
+        Poll::Pending => None,
+        Poll::Ready(_) => panic!("the acquire failed"),
+    }
+}
+
+#[test]
+fn a_push_from_before_a_lapse_grants_nothing() {
+    let (mut engine, call, join) = joining();
+    engine.on_disconnected(Error::unavailable("reset"));
+    engine.on_connected();
+    // The first join is granted and lapses unseen. Its repeat then lands, and queues behind a rival.
+    let repeat = engine.take_batch(1, at(800)).remove(0);
+    engine.on_event(Event::Reply(repeat, QUEUED), at(1100));
+    engine.on_event(Event::Granted { claim: join.claim, name: join.name, token: 7 }, at(1100));
+    assert!(collect(&mut engine, call, at(1100)).is_none());
+    let batch = engine.take_batch(9, at(1100));
+    assert!(matches!(
+        &batch[..],
+        [Op { verb: Verb::Leave, .. }, Op { verb: Verb::Join { .. }, .. }]
+    ));
+    assert_ne!(batch[1].claim, join.claim);
+}
+
+#[test]
+fn a_lease_seen_to_lapse_is_not_revived_by_a_reply_in_hand() {
+    let (mut engine, call, join) = joining();
+    engine.on_event(Event::Reply(join, Reply::Granted(7)), at(1));
+    let hold = collect(&mut engine, call, at(1)).unwrap();
+    engine.tick(at(800));
+    let renewal = engine.take_batch(1, at(800)).remove(0);
+    // The driver reads the clock, and stalls while the holder's thread looks.
+    assert_eq!(hold.remaining(at(901)), Err(End::Lapsed));
+    engine.on_event(Event::Reply(renewal, Reply::Granted(7)), at(899));
+    assert_eq!(hold.remaining(at(902)), Err(End::Lapsed));
+    assert!(matches!(engine.take_batch(9, at(902))[..], [Op { verb: Verb::Leave, .. }]));
+}
+
+#[test]
+fn a_grant_with_little_left_is_renewed_before_it_is_handed_over() {
+    let (mut engine, call, join) = joining();
+    engine.on_event(Event::Reply(join, Reply::Granted(7)), at(800));
+    assert!(collect(&mut engine, call, at(800)).is_none());
+    let renewal = engine.take_batch(1, at(800)).remove(0);
+    engine.on_event(Event::Reply(renewal, Reply::Granted(7)), at(810));
+    let hold = collect(&mut engine, call, at(810)).unwrap();
+    assert_eq!(hold.remaining(at(810)), Ok(Duration::from_millis(890)));
+}
+
+#[test]
+fn a_join_that_lands_after_its_withdrawal_is_withdrawn_again() {
+    let (mut engine, call, join) = joining();
+    engine.cancel(call, at(1));
+    let leave = engine.take_batch(1, at(1)).remove(0);
+    engine.on_event(Event::Reply(leave, Reply::Gone), at(2));
+    engine.on_event(Event::Reply(join.clone(), Reply::Granted(7)), at(3));
+    assert!(
+        matches!(engine.take_batch(9, at(3))[..], [Op { verb: Verb::Leave, claim, .. }] if claim == join.claim)
+    );
+}
