@@ -107,16 +107,18 @@ pub struct Acquiring<T> {
     _client: Client,
     request: Option<Result<(Arc<Session>, Request)>>,
     ticket: Option<Ticket>,
-    pub(crate) sender: Sender,
+    sender: Sender,
     finish: fn(Result<Lease>) -> Result<T>,
 }
 
 impl<T> Acquiring<T> {
+    /// Has the calling thread send the request. Returns the session for it to drive.
     #[cfg(not(target_family = "wasm"))]
-    pub(crate) fn session(&self) -> Option<&Arc<Session>> {
+    pub(crate) fn start_blocking(&mut self) -> Option<Arc<Session>> {
+        self.sender = Sender::Caller;
         match &self.request {
-            Some(request) => request.as_ref().ok().map(|(session, _)| session),
-            None => self.ticket.as_ref().map(|ticket| &ticket.session),
+            Some(request) => request.as_ref().ok().map(|(session, _)| Arc::clone(session)),
+            None => self.ticket.as_ref().map(|ticket| Arc::clone(&ticket.session)),
         }
     }
 }

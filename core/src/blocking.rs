@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use crate::host::native::{Native, park_on};
 use crate::session::{Sender, Session};
-use crate::{Acquire, Acquiring, Completion, Options, Result};
+use crate::{Acquire, Completion, Options, Result};
 
 /// See [`crate::Client`].
 #[derive(Clone, Debug)]
@@ -95,30 +95,26 @@ impl<T> Acquire<T> {
         thread_local!(static MARK: Cell<u8> = const { Cell::new(0) });
         // The address of a thread-local tells live threads apart.
         self.options.caller.get_or_insert_with(|| MARK.with(|mark| mark.as_ptr().addr() as u64));
-        self.into_future().wait_for(None).expect("a wait without a limit ends in an outcome")
-    }
-}
-
-impl<T> Acquiring<T> {
-    pub(crate) fn wait_for(&mut self, limit: Option<Duration>) -> Option<Result<T>> {
-        self.sender = Sender::Caller;
-        block_on(self.session().cloned(), self, limit)
+        let mut acquiring = self.into_future();
+        block_on(acquiring.start_blocking(), &mut acquiring, None).expect(NO_LIMIT)
     }
 }
 
 impl Completion {
     /// Blocks until the answer comes.
     pub fn wait(mut self) -> Result<()> {
-        self.wait_for(None).expect("a wait without a limit ends in an outcome")
+        block_on(self.session(), &mut self, None).expect(NO_LIMIT)
     }
 
-    pub(crate) fn wait_for(&mut self, limit: Option<Duration>) -> Option<Result<()>> {
-        let session = self.0.iter().flatten().next().map(|ticket| Arc::clone(&ticket.session));
-        block_on(session, self, limit)
+    pub(crate) fn session(&self) -> Option<Arc<Session>> {
+        self.0.iter().flatten().next().map(|ticket| Arc::clone(&ticket.session))
     }
 }
 
-fn block_on<F: Future + Unpin>(
+const NO_LIMIT: &str = "a wait without a limit ends in an outcome";
+
+/// Waits for `future`, doing `session`'s I/O meanwhile.
+pub(crate) fn block_on<F: Future + Unpin>(
     session: Option<Arc<Session>>,
     future: &mut F,
     limit: Option<Duration>,

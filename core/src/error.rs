@@ -6,29 +6,29 @@ use std::fmt;
 /// The result of a dlock call.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// What went wrong. The kinds are the same in every language.
+/// What went wrong. The kinds are the same in every language, and their numbers never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ErrorKind {
     /// The lock stayed busy until the timeout. The message says who holds it.
-    Timeout,
+    Timeout = 1,
     /// The lease ended before its holder released it.
-    LockLost,
+    LockLost = 2,
     /// The store could not be reached, or cannot serve locks now.
-    Unavailable,
+    Unavailable = 3,
     /// The store refused the credentials or a permission.
-    Denied,
+    Denied = 4,
     /// The store or this build cannot do what was asked.
-    Unsupported,
+    Unsupported = 5,
     /// An address, name, option or duration is not acceptable.
-    InvalidArgument,
+    InvalidArgument = 6,
     /// A conditional write found another version.
-    Conflict,
+    Conflict = 7,
     /// The caller cancelled the call.
-    Cancelled,
+    Cancelled = 8,
     /// The client is closed.
-    Closed,
+    Closed = 9,
     /// A bug in dlock. The leases that it may have touched are lost.
-    Internal,
+    Internal = 10,
 }
 
 /// A failed call. The message never holds a password.

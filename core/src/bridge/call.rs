@@ -1,11 +1,13 @@
 //! Calls and leases as a garbage-collected host holds them.
 
+use std::future::poll_fn;
 use std::ops::Deref;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::guard;
+use crate::blocking::block_on;
 use crate::session::Sender;
 use crate::{AcquireOptions, Acquiring, Client, Completion, Error, Lease, Result};
 
@@ -32,14 +34,38 @@ impl Call {
         Self(Kind::Try(client.try_acquire(name).options(options).into_future()))
     }
 
-    /// Blocks for a moment at most. Leave the host's locks first, and check for interrupts between calls.
+    /// Blocks for a moment at most. Leave the host's locks first, and check for interrupts between
+    /// calls.
     pub fn wait(&mut self) -> Poll<Result<Option<HostLease>>> {
-        let outcome = guard(|| match &mut self.0 {
-            Kind::Acquire(call) => call.wait_for(Some(SLICE)).map(|lease| lease.map(Some)),
-            Kind::Try(call) => call.wait_for(Some(SLICE)),
-            Kind::Other(call) => call.wait_for(Some(SLICE)).map(|done| done.map(|()| None)),
-        })?;
-        outcome.map_or(Poll::Pending, Poll::Ready).map_ok(|lease| lease.map(HostLease))
+        self.block(Some(SLICE), |_| false)
+    }
+
+    /// Blocks until the call ends or `stop` says true. `stop` is asked again when its waker is woken.
+    pub fn wait_unless(
+        &mut self,
+        stop: impl FnMut(&Waker) -> bool,
+    ) -> Poll<Result<Option<HostLease>>> {
+        self.block(None, stop)
+    }
+
+    fn block(
+        &mut self,
+        limit: Option<Duration>,
+        mut stop: impl FnMut(&Waker) -> bool,
+    ) -> Poll<Result<Option<HostLease>>> {
+        let session = match &mut self.0 {
+            Kind::Acquire(call) => call.start_blocking(),
+            Kind::Try(call) => call.start_blocking(),
+            Kind::Other(call) => call.session(),
+        };
+        let mut step = poll_fn(|cx| {
+            if stop(cx.waker()) {
+                Poll::Ready(Poll::Pending)
+            } else {
+                self.poll(cx.waker()).map(Poll::Ready)
+            }
+        });
+        guard(|| block_on(session, &mut step, limit))?.unwrap_or(Poll::Pending)
     }
 
     /// Never blocks. While the call is pending, `waker` is woken when it is worth polling again.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use crate::blocking::block_on;
 use crate::host::native::fork::PerProcess;
 use crate::session::{Sender, Session};
 use crate::{Completion, lock};
@@ -31,6 +32,10 @@ pub fn at_exit(threads_remain: bool) {
     let closing: Vec<_> = sessions.iter().filter_map(Weak::upgrade).map(close).collect();
     let start = Instant::now();
     for mut completion in closing {
-        completion.wait_for(Some(PATIENCE.saturating_sub(start.elapsed())));
+        block_on(
+            completion.session(),
+            &mut completion,
+            Some(PATIENCE.saturating_sub(start.elapsed())),
+        );
     }
 }

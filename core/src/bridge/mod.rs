@@ -5,6 +5,7 @@
 
 mod call;
 mod exit;
+mod inbox;
 mod logs;
 mod port;
 
@@ -13,9 +14,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub use self::call::{Call, HostLease};
 pub use self::exit::at_exit;
 pub(crate) use self::exit::register;
+pub use self::inbox::{Chime, Inbox, Notice};
 pub use self::logs::{Level, capture_logs, take_logs};
 pub use self::port::{Bell, Port};
 pub use crate::config::seconds;
+pub use crate::host::native::fork::PerProcess;
 use crate::session::Sender;
 use crate::{Client, Error, Options, Result};
 

@@ -74,13 +74,16 @@ impl Drop for CloseInChild {
 }
 
 /// A global that starts afresh in each forked child.
-pub(crate) struct PerProcess<T>(ArcSwapOption<(Origin, Arc<T>)>);
+pub struct PerProcess<T>(ArcSwapOption<(Origin, Arc<T>)>);
 
 impl<T: Default> PerProcess<T> {
+    /// Makes nothing until the first `get`.
+    #[expect(clippy::new_without_default, reason = "only for statics")]
     pub const fn new() -> Self {
         Self(ArcSwapOption::const_empty())
     }
 
+    /// The value for this process.
     pub fn get(&self) -> Arc<T> {
         loop {
             let seen = self.0.load_full();
