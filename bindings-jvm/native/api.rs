@@ -1,0 +1,169 @@
+//! The functions that `dlock.udl` declares and documents.
+
+use std::mem::transmute;
+use std::sync::{Arc, LazyLock};
+use std::task::{Poll, Waker};
+
+use dlock_core::bridge::{self, Call, Chime, HostLease, Inbox, Level, Notice};
+use dlock_core::{AcquireOptions, Client, Options, Owner, Result, Value};
+
+pub use crate::exit::close_at_exit;
+use crate::glue::{Failure, Grant, Message, News, Outcome, Setting, Terms};
+use crate::handles::Table;
+
+static CLIENTS: Table<Client> = Table::new();
+static LEASES: Table<Arc<HostLease>> = Table::new();
+/// Calls that have not been submitted, between their waits.
+static CALLS: Table<Call> = Table::new();
+/// Watches that have not been submitted.
+static WATCHES: Table<Arc<HostLease>> = Table::new();
+
+static CHIME: LazyLock<Chime> = LazyLock::new(Chime::default);
+static INBOX: LazyLock<Inbox> = LazyLock::new(|| {
+    let inbox = Inbox::new(|| CHIME.ring());
+    inbox.receive_logs();
+    inbox
+});
+
+pub fn client_new(address: Option<String>, settings: Vec<Setting>) -> Result<i64> {
+    bridge::capture_logs();
+    let mut options = Options::new();
+    for Setting { option_name, option_value, seconds } in settings {
+        if let Some(value) = option_value.map(Value::Text).or(seconds.map(Value::Number)) {
+            options = options.set(option_name, value);
+        }
+    }
+    Ok(CLIENTS.add(bridge::client(address.as_deref(), options, "java")?))
+}
+
+pub fn client_ready(client: i64) -> Result<i64> {
+    Ok(CALLS.add(CLIENTS.get(client)?.ready().into()))
+}
+
+pub fn client_acquire(client: i64, once: bool, name: String, terms: Terms) -> Result<i64> {
+    let duration = |what, seconds: Option<f64>| seconds.map(|it| bridge::seconds(what, it));
+    let mut options = AcquireOptions::default();
+    options.timeout = duration("timeout", terms.timeout).transpose()?;
+    options.shared = terms.shared;
+    options.limit = terms.limit.map(i64::from);
+    options.owner = terms.owner.map(owner_from_java);
+    options.label = terms.label;
+    options.max_hold = duration("max_hold", terms.max_hold).transpose()?;
+    options.caller = terms.caller.map(i64::cast_unsigned);
+    let start = if once { Call::try_acquire } else { Call::acquire };
+    Ok(CALLS.add(start(&CLIENTS.get(client)?, &name, options)))
+}
+
+pub fn client_close(client: i64) -> Result<i64> {
+    Ok(CALLS.add(CLIENTS.get(client)?.close().into()))
+}
+
+pub fn client_describe(client: i64) -> Result<String> {
+    Ok(format!("{:?}", CLIENTS.get(client)?))
+}
+
+pub fn client_force_panic(client: i64) -> Result<()> {
+    bridge::force_panic(&CLIENTS.get(client)?)
+}
+
+pub fn client_free(client: i64) {
+    drop(CLIENTS.take(client));
+}
+
+pub fn owner_new() -> i64 {
+    owner_to_java(Owner::new())
+}
+
+/// Owners cross by value, so that they need no table and no freeing.
+fn owner_to_java(owner: Owner) -> i64 {
+    // SAFETY: an owner is one 64-bit integer, so it has no padding.
+    unsafe { transmute(owner) }
+}
+
+fn owner_from_java(owner: i64) -> Owner {
+    // SAFETY: an owner is one 64-bit integer, so any bits are a valid one.
+    unsafe { transmute(owner) }
+}
+
+pub fn lease_remaining(lease: i64) -> Result<i64> {
+    Ok(LEASES.get(lease)?.remaining().as_nanos().try_into().unwrap_or(i64::MAX))
+}
+
+pub fn lease_loss(lease: i64) -> Result<Option<String>> {
+    Ok(match LEASES.get(lease)?.poll_lost(Waker::noop()) {
+        Poll::Ready(Some(loss)) => Some(loss.to_string()),
+        Poll::Ready(None) | Poll::Pending => None,
+    })
+}
+
+pub fn lease_release(lease: i64, blocking: bool) -> Result<i64> {
+    Ok(CALLS.add(LEASES.get(lease)?.release(blocking)))
+}
+
+pub fn lease_release_now(lease: i64) -> Result<()> {
+    LEASES.get(lease)?.release_now()
+}
+
+pub fn lease_free(lease: i64) {
+    drop(LEASES.take(lease));
+}
+
+pub fn lease_watch(lease: i64) -> Result<i64> {
+    Ok(WATCHES.add(LEASES.get(lease)?))
+}
+
+pub fn call_wait(handle: i64) -> Result<Option<Outcome>> {
+    let mut call = CALLS.take(handle)?;
+    if let Poll::Ready(result) = call.wait() {
+        return Ok(Some(outcome(handle, result)));
+    }
+    CALLS.put_back(handle, call);
+    Ok(None)
+}
+
+pub fn call_submit(handle: i64) -> Result<()> {
+    match CALLS.take(handle) {
+        Ok(call) => INBOX.submit(handle.cast_unsigned(), call),
+        Err(_) => INBOX.watch(handle.cast_unsigned(), WATCHES.take(handle)?),
+    }
+    Ok(())
+}
+
+pub fn call_cancel(handle: i64) -> bool {
+    CALLS.take(handle).is_ok() || INBOX.cancel(handle.cast_unsigned())
+}
+
+pub fn next_news() -> News {
+    // Making the inbox rings the chime, so it must come before the first wait.
+    let inbox = &*INBOX;
+    CHIME.wait();
+    let (mut outcomes, mut messages) = (Vec::new(), Vec::new());
+    for notice in inbox.drain() {
+        match notice {
+            Notice::Done(tag, result) => outcomes.push(outcome(tag.cast_signed(), result)),
+            Notice::Ended(tag, loss) => {
+                outcomes.push(outcome(tag.cast_signed(), loss.map_or(Ok(None), Err)));
+            }
+            Notice::Log(level, text) => {
+                let level = if level == Level::WARN { "WARNING" } else { level.as_str() };
+                messages.push(Message { level: level.to_owned(), text });
+            }
+        }
+    }
+    News { outcomes, messages }
+}
+
+fn outcome(call: i64, result: Result<Option<HostLease>>) -> Outcome {
+    let grant = |lease: HostLease| Grant {
+        token: lease.token().cast_signed(),
+        owner: owner_to_java(lease.owner()),
+        lease: LEASES.add(Arc::new(lease)),
+    };
+    match result {
+        Ok(lease) => Outcome { call, grant: lease.map(grant), failure: None },
+        Err(error) => {
+            let failure = Failure { kind: error.kind() as i32, message: error.to_string() };
+            Outcome { call, grant: None, failure: Some(failure) }
+        }
+    }
+}

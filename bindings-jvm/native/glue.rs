@@ -1,0 +1,346 @@
+//! Generated from dlock.udl by `make generate-jvm`. Do not edit.
+
+use crate::api;
+use crate::jni::{Bytes, Class, Env};
+use crate::wire::Wire;
+
+/// An error, by the number of its kind.
+pub struct Failure {
+    pub kind: i32,
+    pub message: String,
+}
+
+impl Wire for Failure {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            kind: Wire::read(input),
+            message: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.kind.write(output);
+        self.message.write(output);
+    }
+}
+
+/// A new lease's handle, and what never changes about it.
+pub struct Grant {
+    pub lease: i64,
+    pub token: i64,
+    pub owner: i64,
+}
+
+impl Wire for Grant {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            lease: Wire::read(input),
+            token: Wire::read(input),
+            owner: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.lease.write(output);
+        self.token.write(output);
+        self.owner.write(output);
+    }
+}
+
+/// A message for the logger, by the name of its System.Logger.Level.
+pub struct Message {
+    pub level: String,
+    pub text: String,
+}
+
+impl Wire for Message {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            level: Wire::read(input),
+            text: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.level.write(output);
+        self.text.write(output);
+    }
+}
+
+/// All that has happened since the last news.
+pub struct News {
+    pub outcomes: Vec<Outcome>,
+    pub messages: Vec<Message>,
+}
+
+impl Wire for News {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            outcomes: Wire::read(input),
+            messages: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.outcomes.write(output);
+        self.messages.write(output);
+    }
+}
+
+/// How a call ended.
+pub struct Outcome {
+    pub call: i64,
+    pub grant: Option<Grant>,
+    pub failure: Option<Failure>,
+}
+
+impl Wire for Outcome {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            call: Wire::read(input),
+            grant: Wire::read(input),
+            failure: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.call.write(output);
+        self.grant.write(output);
+        self.failure.write(output);
+    }
+}
+
+/// A client option, with one of the two kinds of value.
+pub struct Setting {
+    pub option_name: String,
+    pub option_value: Option<String>,
+    pub seconds: Option<f64>,
+}
+
+impl Wire for Setting {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            option_name: Wire::read(input),
+            option_value: Wire::read(input),
+            seconds: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.option_name.write(output);
+        self.option_value.write(output);
+        self.seconds.write(output);
+    }
+}
+
+/// The options of an acquire. The caller is the thread that waits, if one does.
+pub struct Terms {
+    pub timeout: Option<f64>,
+    pub shared: bool,
+    pub limit: Option<i32>,
+    pub owner: Option<i64>,
+    pub label: Option<String>,
+    pub max_hold: Option<f64>,
+    pub caller: Option<i64>,
+}
+
+impl Wire for Terms {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            timeout: Wire::read(input),
+            shared: Wire::read(input),
+            limit: Wire::read(input),
+            owner: Wire::read(input),
+            label: Wire::read(input),
+            max_hold: Wire::read(input),
+            caller: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.timeout.write(output);
+        self.shared.write(output);
+        self.limit.write(output);
+        self.owner.write(output);
+        self.label.write(output);
+        self.max_hold.write(output);
+        self.caller.write(output);
+    }
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_callCancel0(env: Env, class: Class, call: i64) -> bool {
+    env.run(class, || {
+        let result: bool = api::call_cancel(call);
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_callSubmit0(env: Env, class: Class, call: i64) {
+    env.run(class, || {
+        api::call_submit(call)?;
+        Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_callWait0(env: Env, class: Class, call: i64) -> Bytes {
+    env.run(class, || {
+        let result: Option<Outcome> = api::call_wait(call)?;
+        Ok(env.pack(&result))
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientAcquire0(env: Env, class: Class, client: i64, once: bool, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let lock_name: String = Wire::read(input);
+        let terms: Terms = Wire::read(input);
+        let result: i64 = api::client_acquire(client, once, lock_name, terms)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientClose0(env: Env, class: Class, client: i64) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::client_close(client)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientDescribe0(env: Env, class: Class, client: i64) -> Bytes {
+    env.run(class, || {
+        let result: String = api::client_describe(client)?;
+        Ok(env.pack(&result))
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientForcePanic0(env: Env, class: Class, client: i64) {
+    env.run(class, || {
+        api::client_force_panic(client)?;
+        Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientFree0(env: Env, class: Class, client: i64) {
+    env.run(class, || {
+        api::client_free(client);
+        Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientNew0(env: Env, class: Class, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let address: Option<String> = Wire::read(input);
+        let settings: Vec<Setting> = Wire::read(input);
+        let result: i64 = api::client_new(address, settings)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientReady0(env: Env, class: Class, client: i64) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::client_ready(client)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_closeAtExit0(env: Env, class: Class, threads_remain: bool) {
+    env.run(class, || {
+        api::close_at_exit(threads_remain);
+        Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_leaseFree0(env: Env, class: Class, lease: i64) {
+    env.run(class, || {
+        api::lease_free(lease);
+        Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_leaseLoss0(env: Env, class: Class, lease: i64) -> Bytes {
+    env.run(class, || {
+        let result: Option<String> = api::lease_loss(lease)?;
+        Ok(env.pack(&result))
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_leaseRelease0(env: Env, class: Class, lease: i64, blocking: bool) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::lease_release(lease, blocking)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_leaseReleaseNow0(env: Env, class: Class, lease: i64) {
+    env.run(class, || {
+        api::lease_release_now(lease)?;
+        Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_leaseRemaining0(env: Env, class: Class, lease: i64) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::lease_remaining(lease)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_leaseWatch0(env: Env, class: Class, lease: i64) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::lease_watch(lease)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_nextNews0(env: Env, class: Class) -> Bytes {
+    env.run(class, || {
+        let result: News = api::next_news();
+        Ok(env.pack(&result))
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_ownerNew0(env: Env, class: Class) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::owner_new();
+        Ok(result)
+    })
+}

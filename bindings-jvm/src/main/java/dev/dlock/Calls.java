@@ -1,0 +1,106 @@
+package dev.dlock;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+
+/**
+ * Waits for native calls, and returns their grants: null for a busy lock or another kind of call.
+ *
+ * <p>A platform thread does the I/O itself, in slices. A virtual thread would pin its carrier that
+ * way, so it parks until the dispatcher has the outcome.
+ */
+final class Calls {
+  /** {@code Thread.isVirtual}, which Java 17 lacks. */
+  private static final MethodHandle IS_VIRTUAL = findIsVirtual();
+
+  private Calls() {}
+
+  /** An interrupt withdraws the call, unless the outcome came first; then the flag stays set. */
+  static Native.Grant await(long call) throws InterruptedException {
+    if (onVirtualThread()) {
+      return grant(park(call));
+    }
+    while (!Thread.interrupted()) {
+      Native.Outcome outcome = Native.callWait(call);
+      if (outcome != null) {
+        return grant(outcome);
+      }
+    }
+    Native.callCancel(call);
+    throw new InterruptedException();
+  }
+
+  /** Like {@link #await}, for a method that declares no checked exception. */
+  static Native.Grant awaitUnchecked(long call) {
+    try {
+      return await(call);
+    } catch (InterruptedException interrupt) {
+      Thread.currentThread().interrupt();
+      throw new DlockException.Cancelled("the thread was interrupted");
+    }
+  }
+
+  static Native.Grant awaitUninterruptibly(long call) {
+    Native.Outcome outcome = onVirtualThread() ? submit(call).join() : null;
+    while (outcome == null) {
+      outcome = Native.callWait(call);
+    }
+    return grant(outcome);
+  }
+
+  static Native.Grant grant(Native.Outcome outcome) {
+    Native.Failure failure = outcome.failure();
+    if (failure != null) {
+      throw DlockException.of(failure.kind(), failure.message());
+    }
+    return outcome.grant();
+  }
+
+  static boolean onVirtualThread() {
+    try {
+      return IS_VIRTUAL != null && (boolean) IS_VIRTUAL.invokeExact(Thread.currentThread());
+    } catch (RuntimeException | Error error) {
+      throw error;
+    } catch (Throwable checked) {
+      throw new AssertionError(checked);
+    }
+  }
+
+  private static Native.Outcome park(long call) throws InterruptedException {
+    if (Thread.interrupted()) {
+      Native.callCancel(call);
+      throw new InterruptedException();
+    }
+    CompletableFuture<Native.Outcome> outcome = submit(call);
+    try {
+      return outcome.get();
+    } catch (InterruptedException interrupt) {
+      if (Dispatcher.cancel(call)) {
+        throw interrupt;
+      }
+      Thread.currentThread().interrupt();
+      return outcome.join();
+    } catch (ExecutionException neverFails) {
+      throw new AssertionError(neverFails);
+    }
+  }
+
+  private static CompletableFuture<Native.Outcome> submit(long call) {
+    Exit.noteVirtualThread();
+    var outcome = new CompletableFuture<Native.Outcome>();
+    Dispatcher.submit(call, outcome::complete);
+    return outcome;
+  }
+
+  private static MethodHandle findIsVirtual() {
+    try {
+      return MethodHandles.publicLookup()
+          .findVirtual(Thread.class, "isVirtual", MethodType.methodType(boolean.class));
+    } catch (ReflectiveOperationException absent) {
+      return null;
+    }
+  }
+}

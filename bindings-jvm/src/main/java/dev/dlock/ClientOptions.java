@@ -1,0 +1,87 @@
+package dev.dlock;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A client's options, which win over those in the address's query. An instance never changes: each
+ * method returns a new one. They are checked when the client is made.
+ */
+public final class ClientOptions {
+  final List<Native.Setting> settings;
+
+  /** Makes options that set nothing. */
+  public ClientOptions() {
+    this(List.of());
+  }
+
+  private ClientOptions(List<Native.Setting> settings) {
+    this.settings = settings;
+  }
+
+  /**
+   * {@return options with another {@code ttl}}
+   *
+   * @param ttl how long a claim outlives its last renewal
+   */
+  public ClientOptions ttl(Duration ttl) {
+    return set("ttl", ttl);
+  }
+
+  /**
+   * {@return options with another {@code connect_timeout}}
+   *
+   * @param timeout how long connecting, a try, a release or closing waits for the store
+   */
+  public ClientOptions connectTimeout(Duration timeout) {
+    return set("connect_timeout", timeout);
+  }
+
+  /**
+   * {@return options with a prefix}
+   *
+   * @param prefix text put before every name
+   */
+  public ClientOptions prefix(String prefix) {
+    return set("prefix", prefix);
+  }
+
+  /**
+   * {@return options with a user name}
+   *
+   * @param username the user to log in as
+   */
+  public ClientOptions username(String username) {
+    return set("username", username);
+  }
+
+  /**
+   * {@return options with a password}
+   *
+   * @param password the password, which needs no escaping here
+   */
+  public ClientOptions password(String password) {
+    return set("password", password);
+  }
+
+  /**
+   * {@return options with any one set}
+   *
+   * @param name the option's name in an address, such as {@code db}
+   * @param value its value, without escapes; a duration needs a unit
+   */
+  public ClientOptions set(String name, String value) {
+    return with(new Native.Setting(name, Arguments.required(name, value), null));
+  }
+
+  private ClientOptions set(String name, Duration value) {
+    return with(new Native.Setting(name, null, Arguments.seconds(name, value)));
+  }
+
+  private ClientOptions with(Native.Setting setting) {
+    var all = new ArrayList<>(settings);
+    all.add(setting);
+    return new ClientOptions(all);
+  }
+}

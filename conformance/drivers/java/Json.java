@@ -1,0 +1,93 @@
+import java.util.HashMap;
+import java.util.Map;
+
+/** As much JSON as the driver protocol has: flat objects of text, numbers, booleans and null. */
+final class Json {
+  private final String line;
+  private int at;
+
+  private Json(String line) {
+    this.line = line;
+  }
+
+  static Map<String, Object> parse(String line) {
+    var parser = new Json(line);
+    var fields = new HashMap<String, Object>();
+    // Each turn starts at the opening brace or a comma.
+    while (parser.next() != '}') {
+      String name = (String) parser.value();
+      parser.next();
+      Object value = parser.value();
+      if (value != null) {
+        fields.put(name, value);
+      }
+    }
+    return fields;
+  }
+
+  static String write(Map<String, Object> fields) {
+    var out = new StringBuilder("{");
+    for (var field : fields.entrySet()) {
+      out.append(out.length() > 1 ? ",\"" : "\"").append(field.getKey()).append("\":");
+      if (field.getValue() instanceof String text) {
+        quote(text, out);
+      } else {
+        out.append(field.getValue());
+      }
+    }
+    return out.append('}').toString();
+  }
+
+  private static void quote(String text, StringBuilder out) {
+    out.append('"');
+    for (char unit : text.toCharArray()) {
+      if (unit < ' ' || unit > '~' || unit == '"' || unit == '\\') {
+        out.append("\\u").append(Integer.toHexString(0x10000 | unit), 1, 5);
+      } else {
+        out.append(unit);
+      }
+    }
+    out.append('"');
+  }
+
+  private char next() {
+    while (line.charAt(at) == ' ') {
+      at++;
+    }
+    return line.charAt(at++);
+  }
+
+  private Object value() {
+    if (next() == '"') {
+      return text();
+    }
+    int start = at - 1;
+    while (", }".indexOf(line.charAt(at)) < 0) {
+      at++;
+    }
+    String word = line.substring(start, at);
+    return switch (word) {
+      case "null" -> null;
+      case "true", "false" -> Boolean.valueOf(word);
+      default -> Double.valueOf(word);
+    };
+  }
+
+  private String text() {
+    var text = new StringBuilder();
+    for (char unit; (unit = line.charAt(at++)) != '"'; ) {
+      text.append(unit == '\\' ? escaped() : unit);
+    }
+    return text.toString();
+  }
+
+  private char escaped() {
+    char letter = line.charAt(at++);
+    if (letter == 'u') {
+      at += 4;
+      return (char) Integer.parseInt(line, at - 4, at, 16);
+    }
+    int known = "bfnrt".indexOf(letter);
+    return known < 0 ? letter : "\b\f\n\r\t".charAt(known);
+  }
+}
