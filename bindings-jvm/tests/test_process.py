@@ -30,6 +30,18 @@ def test_exit_releases_unless_user_code_may_be_running(java, launcher, server, h
         assert server.claims("busy") == 1
 
 
+def test_exit_leaves_leases_to_lapse_under_a_parked_virtual_thread(java, newer_java, server):
+    with dlock.connect(server.url) as rival, rival.lock("busy"):
+        assert java("-Dvirtual=true", "Exits", "daemon", launcher=[newer_java], timeout=20) == ""
+        assert (server.claims("job"), server.claims("busy")) == (1, 1)
+
+
+def test_exit_is_clean_while_threads_are_inside_the_library(java, launcher, server):
+    for _ in range(10):
+        assert java("Exits", "mid-call", launcher=launcher, timeout=20) == ""
+        server.admin.flushall()
+
+
 def test_halt_leaves_leases_to_lapse(java, server):
     assert java("Exits", "halt", timeout=20) == ""
     assert server.claims("job") == 1

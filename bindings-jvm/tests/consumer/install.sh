@@ -19,9 +19,9 @@ mkdir -p "$artifacts"
 cp -r "$here/pom.xml" "$here/src" "$project"
 cp "$pom" "${pom%.pom}.jar" "$artifacts"
 
-# Maven caches a release for good, and would reuse an earlier build of this version.
-maven=(mvn --batch-mode --quiet -Dstyle.color=never -f "$project/pom.xml" "-Ddlock.version=$version")
-"${maven[@]}" dependency:purge-local-repository "-DmanualInclude=dev.dlock:dlock:$version" compile
+# A local repository of its own, or Maven would reuse an earlier build of this version.
+mvn --batch-mode --quiet -Dstyle.color=never -f "$project/pom.xml" \
+  "-Dmaven.repo.local=$project/repository" "-Ddlock.version=$version" compile
 
 cat >"$work/count" <<'END'
 #!/bin/sh

@@ -10,14 +10,14 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
 
-  <!-- install.sh lays this out. The version is its argument. -->
-  <repositories>
-    <repository>
-      <id>dist</id>
-      <url>file://${project.basedir}/repository</url>
+  <!-- install.sh uses a new local repository. This saves downloading the plugins into it again. -->
+  <pluginRepositories>
+    <pluginRepository>
+      <id>cache</id>
+      <url>file://${user.home}/.m2/repository</url>
       <releases><checksumPolicy>ignore</checksumPolicy></releases>
-    </repository>
-  </repositories>
+    </pluginRepository>
+  </pluginRepositories>
 
   <dependencies>
     <dependency>

@@ -19,6 +19,7 @@ final class Exits {
       case "exit" -> System.exit(0);
       case "halt" -> Runtime.getRuntime().halt(0);
       case "daemon" -> Checks.waiting(() -> client.acquire("busy"));
+      case "mid-call" -> cycleInTheBackground(client);
       case "exit-with-thread" -> {
         new Thread(Checks::hang).start();
         System.exit(0);
@@ -37,6 +38,19 @@ final class Exits {
       case "hook" -> Runtime.getRuntime().addShutdownHook(new Thread(() -> work(client, lease)));
       default -> throw new IllegalArgumentException(arguments[0]);
     }
+  }
+
+  private static void cycleInTheBackground(Client client) throws Exception {
+    for (int index = 0; index < 8; index++) {
+      String name = "cycle" + index;
+      Checks.start(
+          () -> {
+            while (true) {
+              client.acquire(name).releaseAsync();
+            }
+          });
+    }
+    Thread.sleep(50);
   }
 
   /** A graceful shutdown, which outlasts dlock's own hook. */

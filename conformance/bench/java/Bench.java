@@ -6,7 +6,9 @@ import java.util.stream.IntStream;
 
 /** {@code Bench WORKLOAD CONTENDER URL SECONDS CALLERS} prints its rate as JSON. */
 final class Bench {
-  private static final int LEAST_WARM_UP_SECONDS = 2;
+  /** Well past the number of calls at which HotSpot's optimizing compiler takes a method. */
+  private static final int LEAST_WARM_UP_CYCLES = 40_000;
+
   private static final int MOST_WARM_UP_SECONDS = 20;
 
   /** The JIT counts as settled once it works for less than this in a second. */
@@ -68,7 +70,7 @@ final class Bench {
       long before = jit.getTotalCompilationTime();
       Thread.sleep(1000);
       long compiling = jit.getTotalCompilationTime() - before;
-      if (second >= LEAST_WARM_UP_SECONDS && compiling < SETTLED_MILLIS) {
+      if (CYCLES.sum() >= LEAST_WARM_UP_CYCLES && compiling < SETTLED_MILLIS) {
         return;
       }
     }
