@@ -1,0 +1,218 @@
+// The C driver. A line with an odd id uses the blocking call, on a thread of its own, and one with
+// an even id the callback form, so that the scenarios cover both.
+
+#include <dlock.h>
+#include <jansson.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MOST_LINES = 1 << 18 };
+
+// A line, and whatever it made. The runner names one only after its reply, and none is freed.
+typedef struct {
+    json_t *fields;
+    json_int_t id;
+    double started;
+    dlock_cancel *cancel;
+    dlock_client *client;
+    dlock_lease *lease;
+} line;
+
+static line lines[MOST_LINES];
+
+static void require(bool condition, const char *what) {
+    if (condition) return;
+    (void)fprintf(stderr, "driver: %s (%s)\n", what, dlock_last_error());
+    abort();
+}
+
+static void must(dlock_status status) {
+    require(status == DLOCK_OK, "a call failed");
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static json_t *field(const line *self, const char *key) {
+    return json_object_get(self->fields, key);
+}
+
+static line *named(json_t *id) {
+    json_int_t number = json_integer_value(id);
+    require(number > 0 && number < MOST_LINES, "an id is out of range");
+    return &lines[number];
+}
+
+static bool is(const line *self, const char *op) {
+    return strcmp(json_string_value(field(self, "op")), op) == 0;
+}
+
+static bool blocks(const line *self) {
+    return self->id % 2 == 1;
+}
+
+static void say(json_t *message) {
+    json_object_set_new(message, "at", json_real(now()));
+    char *text = json_dumps(message, 0);
+    require(text && puts(text) >= 0 && fflush(stdout) == 0, "cannot write");
+    free(text);
+    json_decref(message);
+}
+
+static void reply(const line *self, json_t *message) {
+    json_object_set_new(message, "id", json_integer(self->id));
+    json_object_set_new(message, "started", json_real(self->started));
+    say(message);
+}
+
+static void done(void *self, dlock_status status, const char *message) {
+    const char *kind = dlock_status_name((int)status);
+    reply(self, status ? json_pack("{ssss}", "error", kind, "message", message) : json_object());
+}
+
+static void returned(line *self, dlock_status status) {
+    done(self, status, dlock_last_error());
+}
+
+static void lost(void *self, const char *message) {
+    (void)message;
+    say(json_pack("{sI}", "lost", ((line *)self)->id));
+}
+
+static void acquired(void *data, dlock_status status, dlock_lease *lease, const char *message) {
+    line *self = data;
+    if (status == DLOCK_OK) {
+        self->lease = lease;
+        must(dlock_lease_on_lost(lease, lost, self));
+        reply(self, json_pack("{sI}", "token", (json_int_t)dlock_lease_token(lease)));
+    } else if (status == DLOCK_TIMEOUT && is(self, "try")) {
+        reply(self, json_pack("{sn}", "token"));
+    } else {
+        done(self, status, message);
+    }
+}
+
+static int64_t millis(json_t *seconds) {
+    return (int64_t)ceil(json_number_value(seconds) * 1000);
+}
+
+static dlock_acquire_options *options_of(const line *self) {
+    dlock_acquire_options *options = dlock_acquire_options_new();
+    json_t *timeout = field(self, "timeout"), *max_hold = field(self, "max_hold");
+    json_t *limit = field(self, "limit"), *owner = field(self, "owner");
+    must(dlock_acquire_options_set_cancel(options, self->cancel));
+    must(dlock_acquire_options_set_shared(options, json_is_true(field(self, "shared"))));
+    must(dlock_acquire_options_set_label(options, json_string_value(field(self, "label"))));
+    if (json_is_number(timeout))
+        must(dlock_acquire_options_set_timeout_ms(options, millis(timeout)));
+    if (max_hold) must(dlock_acquire_options_set_max_hold_ms(options, millis(max_hold)));
+    if (limit) must(dlock_acquire_options_set_limit(options, json_integer_value(limit)));
+    if (owner)
+        must(dlock_acquire_options_set_owner(options, dlock_lease_owner(named(owner)->lease)));
+    return options;
+}
+
+static void obey_acquire(line *self) {
+    const char *name = json_string_value(field(self, "name"));
+    if (strlen(name) != json_string_length(field(self, "name"))) {
+        // No such name can reach the library, and a shortened one would be another lock.
+        done(self, DLOCK_INVALID_ARGUMENT, "a C string cannot hold NUL");
+        return;
+    }
+    dlock_client *client = named(field(self, "client"))->client;
+    dlock_acquire_options *options = options_of(self);
+    dlock_lease *lease = NULL;
+    dlock_status status;
+    if (blocks(self)) {
+        status =
+            (is(self, "try") ? dlock_try_acquire : dlock_acquire)(client, name, options, &lease);
+    } else {
+        if (is(self, "try")) must(dlock_acquire_options_set_timeout_ms(options, 0));
+        status = dlock_acquire_async(client, name, options, acquired, self);
+    }
+    if (blocks(self) || status) acquired(self, status, lease, dlock_last_error());
+    dlock_acquire_options_free(options);
+}
+
+static void obey_connect(line *self) {
+    if (blocks(self))
+        returned(self, dlock_ready(self->client, NULL));
+    else
+        must(dlock_ready_async(self->client, NULL, done, self));
+}
+
+static void obey_lease(line *self, const dlock_lease *lease) {
+    if (is(self, "state")) {
+        double remaining = (double)dlock_lease_remaining_ms(lease) / 1000;
+        reply(self, json_pack("{sbsf}", "valid", dlock_lease_valid(lease), "remaining", remaining));
+    } else if (is(self, "check")) {
+        returned(self, dlock_lease_check(lease));
+    } else if (!json_is_true(field(self, "wait"))) {
+        returned(self, dlock_release_nowait(lease));
+    } else if (blocks(self)) {
+        returned(self, dlock_release(lease));
+    } else {
+        must(dlock_release_async(lease, done, self));
+    }
+}
+
+static void *obey(void *data) {
+    line *self = data;
+    if (is(self, "connect")) {
+        obey_connect(self);
+    } else if (is(self, "acquire") || is(self, "try")) {
+        obey_acquire(self);
+    } else if (is(self, "state") || is(self, "check") || is(self, "release")) {
+        obey_lease(self, named(field(self, "lease"))->lease);
+    } else if (is(self, "cancel")) {
+        dlock_cancel_trigger(named(field(self, "call"))->cancel);
+        returned(self, DLOCK_OK);
+    } else if (is(self, "block")) {
+        usleep((useconds_t)(json_number_value(field(self, "seconds")) * 1e6));
+        returned(self, DLOCK_OK);
+    } else {
+        require(is(self, "close"), "an unknown op");
+        dlock_client *client = named(field(self, "client"))->client;
+        if (blocks(self))
+            returned(self, dlock_close(client));
+        else
+            must(dlock_close_async(client, done, self));
+    }
+    return NULL;
+}
+
+static void start(json_t *fields) {
+    require(fields, "a line is not JSON");
+    json_t *id = json_object_get(fields, "id");
+    line *self = named(id);
+    *self = (line){fields, json_integer_value(id), now(), dlock_cancel_new(), NULL, NULL};
+    // Here, so that the next line can use the client while it connects.
+    const char *url = json_string_value(field(self, "url"));
+    dlock_status status = url ? dlock_client_new(url, NULL, &self->client) : DLOCK_OK;
+    if (status) {
+        returned(self, status);
+    } else if (blocks(self) && !is(self, "block")) {
+        pthread_t thread;
+        require(pthread_create(&thread, NULL, obey, self) == 0, "cannot start a thread");
+        pthread_detach(thread);
+    } else {
+        obey(self);
+    }
+}
+
+int main(void) {
+    char *text = NULL;
+    size_t size = 0;
+    while (getline(&text, &size, stdin) > 0)
+        start(json_loads(text, JSON_ALLOW_NUL, NULL));
+    free(text);
+    return 0;
+}

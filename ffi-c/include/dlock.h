@@ -1,0 +1,295 @@
+// dlock: distributed locks that are fenced, fair and self-renewing. MIT OR Apache-2.0.
+//
+// Errors. A call that can fail returns a dlock_status, and dlock_last_error() has its message.
+// An output is the last argument, and is written only on success. NULL is DLOCK_INVALID_ARGUMENT
+// unless the function gives it a meaning. Each _free function ignores NULL.
+//
+// Ownership. Free each handle once, with its _free function, and in any order. Text is UTF-8 that
+// ends in NUL. dlock copies text and options, and keeps none of your pointers but a callback and
+// its user_data. Text that dlock gives you is not yours to free.
+//
+// Threads. Any threads may use a handle at once, except that changing options, or freeing any
+// handle, must not overlap another use of it. Blocking calls do their I/O on the calling thread,
+// and are not pthread cancellation points. Leases renew on a thread of dlock's.
+//
+// Callbacks run on threads of dlock's that do nothing else, perhaps several at once, and perhaps
+// before the call that set them has returned. They may block, and may call dlock. They must not
+// throw or longjmp. Their message lasts until they return.
+//
+// An _async function never blocks. If it returns DLOCK_OK, its callback runs exactly once, unless
+// the process exits first; that is the last use of user_data, and the callback may free the call's
+// arguments. If it returns anything else, nothing was started and the callback never runs.
+//
+// fork. In the child, inherited leases are lost, inherited clients connect afresh, and none of the
+// parent's callbacks runs.
+//
+// exit. After the program's atexit handlers and destructors, leases are released if it has no
+// other thread left. Otherwise they lapse within a ttl, since a thread may be working under one.
+
+#ifndef DLOCK_H
+#define DLOCK_H
+
+// Generated from ffi-c/src by `make format-c`.
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// The outcome of a call. The numbers never change.
+typedef enum {
+    // Success.
+    DLOCK_OK = 0,
+    // The lock is busy, or stayed so until the timeout. The message says who holds it.
+    DLOCK_TIMEOUT = 1,
+    // The lease ended before its release. The message says why.
+    DLOCK_LOCK_LOST = 2,
+    // The store could not be reached, or cannot serve locks now.
+    DLOCK_UNAVAILABLE = 3,
+    // The store refused the credentials or a permission.
+    DLOCK_DENIED = 4,
+    // The store or this build cannot do that.
+    DLOCK_UNSUPPORTED = 5,
+    // A NULL, or a bad address, name, option or duration.
+    DLOCK_INVALID_ARGUMENT = 6,
+    // Reserved for conditional writes.
+    DLOCK_CONFLICT = 7,
+    // The call's cancel handle was triggered.
+    DLOCK_CANCELLED = 8,
+    // The client is closed.
+    DLOCK_CLOSED = 9,
+    // A bug in dlock. The client's leases are lost, and it starts afresh at its next call.
+    DLOCK_INTERNAL = 10,
+} dlock_status;
+
+// How much a diagnostic matters.
+typedef enum {
+    // A bug in dlock, or a lack of resources.
+    DLOCK_LOG_ERROR = 1,
+    // A lost lease, a broken connection, or a likely mistake.
+    DLOCK_LOG_WARNING = 2,
+    // A change of state, such as a reconnection.
+    DLOCK_LOG_INFO = 3,
+    // Detail.
+    DLOCK_LOG_DEBUG = 4,
+} dlock_log_level;
+
+// An acquire's options. One set may serve any number of calls.
+typedef struct dlock_acquire_options dlock_acquire_options;
+
+// Cancels the calls that it was given to. Once triggered, it stays so.
+typedef struct dlock_cancel dlock_cancel;
+
+// A connection to a lock store. One is enough for a process.
+typedef struct dlock_client dlock_client;
+
+// A client's options. They take precedence over those in the address's query.
+typedef struct dlock_client_options dlock_client_options;
+
+// A granted lock. It renews itself until it is released or lost.
+typedef struct dlock_lease dlock_lease;
+
+// Who holds a lease, for re-entry.
+typedef struct dlock_owner dlock_owner;
+
+// Ends an asynchronous acquire. With `DLOCK_OK`, `lease` is yours to free and `message` is "".
+// Otherwise `lease` is NULL.
+typedef void (*dlock_acquire_callback)(void *user_data,
+                                       dlock_status status,
+                                       dlock_lease *lease,
+                                       const char *message);
+
+// Ends any other asynchronous call. With `DLOCK_OK`, `message` is "".
+typedef void (*dlock_done_callback)(void *user_data, dlock_status status, const char *message);
+
+// Says that a lease is lost, and why.
+typedef void (*dlock_lost_callback)(void *user_data, const char *message);
+
+// Receives one diagnostic.
+typedef void (*dlock_log_callback)(void *user_data, dlock_log_level level, const char *message);
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Waits for the lock `name`, in arrival order. NULL `options` mean an exclusive lock and a wait
+// without end. A signal does not end the wait, but its handler can: see `dlock_cancel_trigger`.
+dlock_status dlock_acquire(const dlock_client *client,
+                           const char *name,
+                           const dlock_acquire_options *options,
+                           dlock_lease **lease_out);
+
+// `dlock_acquire` with a timeout of 0, whatever the options say. Busy is `DLOCK_TIMEOUT`, so
+// `DLOCK_OK` always means that the lock is held.
+dlock_status dlock_try_acquire(const dlock_client *client,
+                               const char *name,
+                               const dlock_acquire_options *options,
+                               dlock_lease **lease_out);
+
+// `dlock_acquire` with a callback. For a try, set a timeout of 0.
+dlock_status dlock_acquire_async(const dlock_client *client,
+                                 const char *name,
+                                 const dlock_acquire_options *options,
+                                 dlock_acquire_callback callback,
+                                 void *user_data);
+
+// Makes a cancel handle. Never NULL.
+dlock_cancel *dlock_cancel_new(void);
+
+// Ends every present and future call that has this handle with `DLOCK_CANCELLED`, and withdraws
+// its claim. A call that has just been granted may still succeed. NULL does nothing.
+//
+// This never blocks, and is async-signal-safe: a SIGINT handler may call it.
+void dlock_cancel_trigger(const dlock_cancel *cancel);
+
+// Whether the handle has been triggered. False for NULL. Async-signal-safe.
+bool dlock_cancel_triggered(const dlock_cancel *cancel);
+
+// Frees the handle without triggering it. Options and calls that have it are not affected.
+void dlock_cancel_free(dlock_cancel *cancel);
+
+// Makes a client and connects it, retrying until `connect_timeout`. A NULL `url` means the
+// variable DLOCK_URL, and NULL `options` the defaults.
+dlock_status dlock_connect(const char *url,
+                           const dlock_client_options *options,
+                           dlock_client **client_out);
+
+// Like `dlock_connect`, but never blocks: the client connects at its first use.
+dlock_status dlock_client_new(const char *url,
+                              const dlock_client_options *options,
+                              dlock_client **client_out);
+
+// Connects now, unless the client is connected. `cancel` may be NULL.
+dlock_status dlock_ready(const dlock_client *client, const dlock_cancel *cancel);
+
+// `dlock_ready` with a callback.
+dlock_status dlock_ready_async(const dlock_client *client,
+                               const dlock_cancel *cancel,
+                               dlock_done_callback callback,
+                               void *user_data);
+
+// Makes every lease of the client lost, then releases them, and waits for the store up to
+// `connect_timeout`. Waiting and later calls fail with `DLOCK_CLOSED`. It frees no handle.
+dlock_status dlock_close(const dlock_client *client);
+
+// `dlock_close` with a callback.
+dlock_status dlock_close_async(const dlock_client *client,
+                               dlock_done_callback callback,
+                               void *user_data);
+
+// Frees the handle, without blocking. It does not close the client: leases stay held and
+// asynchronous calls go on, and the connection ends after the last of them.
+void dlock_client_free(dlock_client *client);
+
+// The fencing token: positive, below 2^53, and above that of every earlier conflicting grant.
+// 0 for NULL.
+uint64_t dlock_lease_token(const dlock_lease *lease);
+
+// The lock's name, without the client's prefix. It lasts as long as `lease`. NULL for NULL.
+const char *dlock_lease_name(const dlock_lease *lease);
+
+// The owner, for `dlock_acquire_options_set_owner`. It lasts as long as `lease`. NULL for NULL.
+const dlock_owner *dlock_lease_owner(const dlock_lease *lease);
+
+// Whether the lock is still held, worked out locally. This turns false before a rival can be
+// granted, and stays so. False for NULL.
+bool dlock_lease_valid(const dlock_lease *lease);
+
+// How long the lease stays valid if no further renewal succeeds, rounded down. 0 for NULL.
+int64_t dlock_lease_remaining_ms(const dlock_lease *lease);
+
+// Fails with `DLOCK_LOCK_LOST`, and the reason, unless the lease is valid.
+dlock_status dlock_lease_check(const dlock_lease *lease);
+
+// Has `callback` run once if the lease is, or has been, lost. A release is no loss. A lease has
+// one such callback: this replaces the previous one, and NULL only removes it.
+//
+// When this or `dlock_lease_free` returns, the previous callback will not start and is not
+// running, unless it is the caller. So it must not be waiting for a mutex that the caller holds.
+dlock_status dlock_lease_on_lost(const dlock_lease *lease,
+                                 dlock_lost_callback callback,
+                                 void *user_data);
+
+// Releases the lock and waits for the store's answer: `DLOCK_LOCK_LOST` if the lease had lapsed.
+// An unreachable store is no error: this returns by `connect_timeout`, and the release is retried
+// in the background. A second release does nothing. The handle must still be freed.
+dlock_status dlock_release(const dlock_lease *lease);
+
+// Releases without waiting for the answer. `DLOCK_LOCK_LOST` if the lease is known to be lost.
+dlock_status dlock_release_nowait(const dlock_lease *lease);
+
+// `dlock_release` with a callback. The lease may be freed without waiting for it.
+dlock_status dlock_release_async(const dlock_lease *lease,
+                                 dlock_done_callback callback,
+                                 void *user_data);
+
+// Removes the loss callback, waiting for it if it is running on another thread; releases the lock
+// if it is still held, without waiting for the store; and frees the handle.
+void dlock_lease_free(dlock_lease *lease);
+
+// Sends the diagnostics of every client to `callback`, in order and one at a time, starting with
+// any that were waiting for one. NULL turns them off. dlock prints nothing itself.
+//
+// When this returns, the previous callback will not start again and is not running, unless it
+// is the caller. So do not hold a mutex here that it takes.
+dlock_status dlock_set_log_callback(dlock_log_callback callback, void *user_data);
+
+// Makes client options that are all at their defaults. Never NULL.
+dlock_client_options *dlock_client_options_new(void);
+
+// Sets any option, written as in an address's query but with no escaping: "password" to "a#b",
+// or "ttl" to "30s". An unknown name or a bad value is refused when the client is made.
+dlock_status dlock_client_options_set(dlock_client_options *options,
+                                      const char *name,
+                                      const char *value);
+
+// Sets an option that is a duration, such as "ttl" or "connect_timeout".
+dlock_status dlock_client_options_set_ms(dlock_client_options *options,
+                                         const char *name,
+                                         int64_t ms);
+
+// Frees the options. Clients made with them are not affected.
+void dlock_client_options_free(dlock_client_options *options);
+
+// Makes acquire options that are all at their defaults. Never NULL.
+dlock_acquire_options *dlock_acquire_options_new(void);
+
+// Gives up with `DLOCK_TIMEOUT` after this long; 0 tries once. By default a wait has no end.
+dlock_status dlock_acquire_options_set_timeout_ms(dlock_acquire_options *options, int64_t ms);
+
+// Shares the lock with other shared claims: a read lock.
+dlock_status dlock_acquire_options_set_shared(dlock_acquire_options *options, bool shared);
+
+// Takes one of `limit` permits: a semaphore.
+dlock_status dlock_acquire_options_set_limit(dlock_acquire_options *options, int64_t limit);
+
+// Re-enters, with the same token, a lock that `owner` holds. NULL gives each call a new owner.
+dlock_status dlock_acquire_options_set_owner(dlock_acquire_options *options,
+                                             const dlock_owner *owner);
+
+// Sets text that a rival's timeout shows beside the holder. NULL for none.
+dlock_status dlock_acquire_options_set_label(dlock_acquire_options *options, const char *label);
+
+// Loses the lease this long after its grant, in case its holder hangs.
+dlock_status dlock_acquire_options_set_max_hold_ms(dlock_acquire_options *options, int64_t ms);
+
+// Lets `cancel` end the wait. NULL for none.
+dlock_status dlock_acquire_options_set_cancel(dlock_acquire_options *options,
+                                              const dlock_cancel *cancel);
+
+// Frees the options. Asynchronous calls that were started with them are not affected.
+void dlock_acquire_options_free(dlock_acquire_options *options);
+
+// The message of this thread's last failed call, or "". It never holds a password. The next
+// failure on this thread overwrites it, and it goes when the thread ends.
+const char *dlock_last_error(void);
+
+// The name that a `dlock_status` has in every language, such as "LockLost", or "Unknown". Static.
+const char *dlock_status_name(int status);
+
+// The version of the library, such as "1.2.3". Static.
+const char *dlock_version(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* DLOCK_H */
