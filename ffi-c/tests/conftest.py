@@ -73,12 +73,15 @@ def run(start, server):
                 case ["claims", name, count]:
                     until(lambda name=name, n=int(count): server.claims(name) == n, 60)
                 case ["hang", "up"]:
-                    assert server.admin.client_kill_filter(_type="normal", skipme=True)
+                    kill = server.admin.client_kill_filter
+                    assert kill(_type="normal", skipme=True) + kill(_type="pubsub")
                 case _:
                     printed.append(line.strip())
                     continue
             print(file=process.stdin, flush=True)
-        assert (process.stderr.read(), process.wait()) == ("", 0)
+        complaints = process.stderr.read()
+        assert not complaints, complaints
+        assert process.wait() == 0
         return printed
 
     return run
