@@ -1,20 +1,58 @@
-# Each target installs what it needs: Python tools under build/, system packages by scripts/need.
+# Each target installs what it needs: tools under build/, system packages by scripts/need.
+# Each language adds dist-, programs-, lint- and format- targets in its own rules.mk.
 
+LANGUAGES := python c node jvm
 VENV := $(CURDIR)/build/venv
 PYTHON := $(VENV)/bin/python
 REDIS := redis-server:redis-server setpriv:util-linux
 export PYTHONPATH := $(CURDIR)/conformance
 
 .NOTPARALLEL:
-.PHONY: demo test lint format test-rust test-python soak dist bench clean wheel drivers toolchain
+.PHONY: demo test lint format test-rust test-suite soak dist programs bench clean toolchain
+.PHONY: $(foreach step,dist programs lint format,$(addprefix $(step)-,rust $(LANGUAGES)))
 
-demo: wheel
+demo: programs-python
 	@scripts/need $(REDIS)
 	$(PYTHON) examples/tickets.py
 
-test: lint test-rust test-python
+test: lint test-rust test-suite
 
-lint: wheel
+lint: lint-rust $(LANGUAGES:%=lint-%)
+
+format: format-rust $(LANGUAGES:%=format-%)
+
+dist: $(LANGUAGES:%=dist-%)
+
+# The drivers and benchmark workers, each built against the package in dist/.
+programs: programs-rust $(LANGUAGES:%=programs-%)
+
+test-rust: toolchain
+	@scripts/need $(REDIS)
+	cargo test --quiet --locked -p dlock-core
+
+# The conformance scenarios, and each binding's own tests.
+test-suite: programs
+	@scripts/need $(REDIS) faketime:faketime
+	$(VENV)/bin/pytest -q -n 4 $(ARGS)
+
+soak: ARGS += --all-mixes
+soak: test-suite
+	DLOCK_SEEDS=50000 PROPTEST_CASES=20000 cargo test --release --locked -p dlock-core
+
+bench: programs
+	@scripts/need $(REDIS)
+	$(PYTHON) -m bench $(ARGS)
+
+clean:
+	rm -rf build dist target
+
+toolchain:
+	@scripts/need cargo cc:build-essential
+
+programs-rust: toolchain
+	cargo build --quiet --locked --release -p dlock-conformance
+
+lint-rust: toolchain
 	@scripts/need rustup luacheck:lua-check shellcheck:shellcheck
 	rustup --quiet component add clippy rustfmt
 	rustup --quiet target add wasm32-unknown-unknown
@@ -24,51 +62,8 @@ lint: wheel
 		--no-default-features --features memory -- -D warnings
 	luacheck --quiet core/src
 	shellcheck .ci/run scripts/need
-	$(VENV)/bin/ruff format --check
-	$(VENV)/bin/ruff check
-	$(VENV)/bin/mypy
-	cd build && $(PYTHON) -m mypy.stubtest --concise dlock._native
 
-format: $(VENV)/ready
+format-rust:
 	cargo fmt
-	$(VENV)/bin/ruff check --quiet --fix-only
-	$(VENV)/bin/ruff format --quiet
 
-test-rust: toolchain
-	@scripts/need $(REDIS)
-	cargo test --quiet --locked -p dlock-core
-
-test-python: wheel drivers
-	@scripts/need $(REDIS) faketime:faketime
-	$(VENV)/bin/pytest -q -n 4 $(ARGS)
-
-soak: toolchain
-	@scripts/need $(REDIS)
-	DLOCK_SEEDS=50000 PROPTEST_CASES=20000 cargo test --release --locked -p dlock-core
-
-dist: wheel
-
-bench: wheel drivers
-	@scripts/need $(REDIS)
-	$(PYTHON) -m bench $(ARGS)
-
-clean:
-	rm -rf build dist target
-
-# Everything in Python is tested through the installed wheel.
-wheel: toolchain $(VENV)/ready
-	rm -f dist/libdlock-*.whl
-	$(VENV)/bin/maturin build --quiet --locked --release -m bindings-python/Cargo.toml -i $(PYTHON) -o dist
-	$(PYTHON) -m pip install --quiet --no-deps --force-reinstall dist/libdlock-*.whl
-
-drivers: toolchain
-	cargo build --quiet --locked --release -p dlock-conformance
-
-toolchain:
-	@scripts/need cargo cc:build-essential
-
-$(VENV)/ready: requirements-dev.txt
-	@scripts/need python3 venv:python3-venv
-	python3 -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet -r $<
-	touch $@
+include bindings-python/rules.mk ffi-c/rules.mk bindings-node/rules.mk bindings-jvm/rules.mk

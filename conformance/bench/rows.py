@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import RELEASE
+from harness import BUILD, RELEASE
 
 Command = tuple[str, ...]
 
@@ -41,6 +41,21 @@ def python(
 RUST = str(RELEASE / "bench")
 FLOOR = (RUST, "floor")
 PY, PRL = "redis-py", "python-redis-lock"
+C = str(BUILD / "c" / "bench")
+NODE = ("node", str(BUILD / "node" / "bench.mjs"))
+JAVA = ("java", f"@{BUILD / 'jvm' / 'bench.args'}")
+
+
+def node(title: str, workload: str, callers: int, target: float) -> Row:
+    targets = {"redis-semaphore": target, "node-redlock": None}
+    peers = {peer: ((*NODE, workload, peer), ratio) for peer, ratio in targets.items()}
+    return Row(title, (*NODE, workload, "dlock"), peers, callers)
+
+
+def java(title: str, workload: str, callers: int, target: float) -> Row:
+    peers = {peer: ((*JAVA, workload, peer), target) for peer in ("RLock", "RFencedLock")}
+    return Row(title, (*JAVA, workload, "dlock"), peers, callers)
+
 
 ROWS = [
     python("Python, one caller", "threads", {PY: 1.25, PRL: 2.5}),
@@ -55,6 +70,14 @@ ROWS = [
     Row("Rust, one caller", (RUST, "blocking"), {"bare round trips": (FLOOR, 0.85)}),
     Row("Rust, one task", (RUST, "async"), {"bare round trips": (FLOOR, None)}),
     Row("Rust, 256 tasks", (RUST, "async"), {"bare round trips": (FLOOR, None)}, 256),
+    Row("C, one caller", (C,), {"bare round trips": (FLOOR, 0.85)}),
+    node("Node, one caller", "own-names", 1, 0.8),
+    node("Node, 64 in flight", "own-names", 64, 2),
+    node("Node, 512 in flight", "own-names", 512, 2),
+    node("Node, 64 in flight, one name", "one-name", 64, 2),
+    java("Java, one caller", "threads", 1, 1.5),
+    java("Java, 64 threads", "threads", 64, 2),
+    java("Java, async, 64 in flight", "async", 64, 2),
     python("1 ms link: Python, one caller", "threads", {PY: None}, slow_link=True),
     python("1 ms link: Python, 16 threads", "threads", {PY: None}, 16, slow_link=True),
     python("1 ms link: asyncio, 256 tasks", "tasks", {PY: None}, 256, slow_link=True),

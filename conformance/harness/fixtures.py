@@ -11,9 +11,21 @@ from collections.abc import Iterator
 
 import pytest
 
-from harness.languages import LANGUAGES
+from harness.languages import LANGUAGES, Language
 from harness.redis_server import RedisServer
 from harness.world import BACKENDS, World
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--all-mixes", action="store_true", help="run every pair of languages")
+
+
+def mixes(size: int, everything: bool) -> list[tuple[Language, ...]]:
+    """By default each language meets itself and the next, and so plays both parts in a mix."""
+    if everything or size == 1:
+        return list(itertools.product(LANGUAGES, repeat=size))
+    following = [*LANGUAGES[1:], LANGUAGES[0]]
+    return [*zip(LANGUAGES, LANGUAGES, strict=True), *zip(LANGUAGES, following, strict=True)]
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -28,7 +40,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         cases = [
             pytest.param((backend, mix), id="-".join([backend, *(each.name for each in mix)]))
             for backend, capabilities in BACKENDS.items()
-            for mix in itertools.product(LANGUAGES, repeat=size)
+            for mix in mixes(size, metafunc.config.getoption("--all-mixes"))
             # The first language is the one that a scenario puts to the test.
             if needs <= capabilities | mix[0].capabilities
             and ("processes" in capabilities or len(set(mix)) == 1)

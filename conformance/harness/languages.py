@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 
-from harness import RELEASE, ROOT
+from harness import BUILD, RELEASE, ROOT
 
 DRIVERS = ROOT / "conformance" / "drivers"
 
@@ -35,6 +35,9 @@ LANGUAGES = [
     Language("rust", (str(RELEASE / "driver"),)),
     python("python", "python_driver.py", "blocking"),
     python("asyncio", "python_driver.py", "asyncio"),
+    Language("c", (str(BUILD / "c" / "driver"),)),
+    Language("node", ("node", str(BUILD / "node" / "driver.mjs"))),
+    Language("java", ("java", f"@{BUILD / 'jvm' / 'driver.args'}")),
 ]
 
 

@@ -15,7 +15,7 @@ const MAX_LIMIT: i64 = 1_000_000;
 
 /// Who holds a lease, for re-entry. An owner that asks again for a name it holds gets the same token.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Owner(u64);
+pub struct Owner(pub(crate) u64);
 
 impl Owner {
     /// An owner that holds nothing yet.

@@ -17,10 +17,10 @@ pub(crate) use self::exit::register;
 pub use self::inbox::{Chime, Inbox, Notice};
 pub use self::logs::{Level, capture_logs, take_logs};
 pub use self::port::{Bell, Port};
-pub use crate::config::seconds;
+pub use crate::config::{millis, seconds};
 pub use crate::host::native::fork::PerProcess;
 use crate::session::Sender;
-use crate::{Client, Error, Options, Result};
+use crate::{Client, Error, Options, Owner, Result};
 
 /// Makes a client whose holders are shown as written in `language`.
 pub fn client(
@@ -30,6 +30,16 @@ pub fn client(
 ) -> Result<Client> {
     options.language = language;
     guard(|| Client::new(address, options))?
+}
+
+/// An owner as a number below 2^53, for hosts that keep it in an opaque object of their own.
+pub fn owner_number(owner: Owner) -> u64 {
+    owner.0
+}
+
+/// The owner that [`owner_number`] gave `number` for.
+pub fn numbered_owner(number: u64) -> Owner {
+    Owner(number)
 }
 
 /// The panic boundary: a panic becomes `Internal`.

@@ -83,9 +83,17 @@ pub(crate) fn check_duration(
 
 /// Reads a host language's number of seconds.
 pub fn seconds(what: &str, value: f64) -> Result<Duration> {
-    Duration::try_from_secs_f64(value).map_err(|_| {
-        Error::invalid(format!(
-            "{what} must be a finite duration that is not negative, not {value:?}"
-        ))
+    in_units(what, value, 1.0)
+}
+
+/// Reads a host language's number of milliseconds.
+#[cfg(not(target_family = "wasm"))]
+pub fn millis(what: &str, value: f64) -> Result<Duration> {
+    in_units(what, value, 1000.0)
+}
+
+fn in_units(what: &str, value: f64, per_second: f64) -> Result<Duration> {
+    Duration::try_from_secs_f64(value / per_second).map_err(|_| {
+        Error::invalid(format!("{what} must be finite and not negative, but is {value:?}"))
     })
 }

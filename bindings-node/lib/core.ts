@@ -1,0 +1,65 @@
+/**
+ * What the TypeScript layer needs of a build of the core.
+ *
+ * The layer numbers everything from one counter: a call by its tag, a client by its handle, and a
+ * lease by the tag of the call that got it. A method that fails throws an error whose `code` is
+ * the kind.
+ */
+export interface Core {
+  /** Checks an address and its settings, in which a number is a duration in milliseconds. */
+  open(client: number, address: string | undefined, settings: Setting[]): void;
+
+  // These four start a call. Its outcome comes through `drain`.
+  connect(tag: number, client: number): void;
+  close(tag: number, client: number): void;
+  acquire(tag: number, client: number, name: string, tries: boolean, terms?: Terms): void;
+  release(tag: number, lease: number): void;
+
+  releaseNow(lease: number): void;
+  /** The milliseconds of validity left; zero once the lease is over. */
+  remaining(lease: number): number;
+  check(lease: number): void;
+  /** Has `tag` fail when the lease is lost, or be done when it is released. */
+  watch(tag: number, lease: number): void;
+  /** Withdraws a call. False if its outcome is already on the way. */
+  cancel(tag: number): boolean;
+  /** Frees a client or a lease that was collected. A lease stays held. */
+  forget(handle: number): void;
+  receiveLogs(): void;
+  /** Fills `records` with news, four numbers each, and returns how many there are. */
+  drain(records: Float64Array): number;
+  /** The next text of the records drained. */
+  takeText(): string;
+}
+
+/** A record is its kind, a tag, a token and an owner. */
+export const News = {
+  Done: 0,
+  Granted: 1,
+  /** Has two texts: the error's kind and its message. */
+  Failed: 2,
+  /** Has two texts: the level and the message. */
+  Log: 3,
+} as const;
+
+export interface Setting {
+  name: string;
+  value: string | number;
+}
+
+export interface Terms {
+  timeoutMs?: number;
+  shared?: boolean;
+  limit?: number;
+  owner?: number;
+  label?: string;
+  maxHoldMs?: number;
+}
+
+/** A build of the core, and its place in the host. */
+export interface Platform {
+  /** Loads the core, which calls `ring` when there is news to drain. */
+  load(ring: () => void): Core;
+  /** Says whether calls are pending, for which the process should stay alive. */
+  keepAlive(pending: boolean): void;
+}

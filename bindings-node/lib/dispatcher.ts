@@ -1,0 +1,129 @@
+import { type Core, News, type Platform } from "./core";
+import { DlockError, type ErrorKind, fromCore } from "./errors";
+
+/** Where dlock's messages go. `console`, pino and winston all fit. */
+export interface Logger {
+  debug(message: string): void;
+  info(message: string): void;
+  warn(message: string): void;
+  error(message: string): void;
+}
+
+/** @internal Awaits one tag. A token of zero means no lease. */
+export interface Waiter {
+  done(token: number, owner: number): void;
+  failed(error: DlockError): void;
+}
+
+const BATCH = 256;
+
+/** @internal Hands the core's news to whoever awaits it. There is one for each build of the core. */
+export class Dispatcher {
+  readonly core: Core;
+  readonly #collector = new FinalizationRegistry<number>((handle) => this.core.forget(handle));
+  readonly #platform: Platform;
+  readonly #calls = new Map<number, Waiter>();
+  /** Unlike calls, these do not keep the process alive. */
+  readonly #watches = new Map<number, Waiter>();
+  readonly #records = new Float64Array(BATCH * 4);
+  #logger: Logger | undefined;
+  #lastNumber = 0;
+
+  constructor(platform: Platform) {
+    this.#platform = platform;
+    this.core = platform.load(() => this.#drain());
+  }
+
+  nextNumber(): number {
+    return ++this.#lastNumber;
+  }
+
+  /** Has the core told if `object`, a client or a lease, is collected. */
+  own(handle: number, object: object): void {
+    this.#collector.register(object, handle, object);
+  }
+
+  disown(_handle: number, object: object): void {
+    this.#collector.unregister(object);
+  }
+
+  /** Records who awaits a call that the core has just taken. */
+  expect(tag: number, waiter: Waiter): void {
+    if (this.#calls.size === 0) this.#platform.keepAlive(true);
+    this.#calls.set(tag, waiter);
+  }
+
+  /** Starts a call that yields nothing. */
+  call(start: (tag: number) => void): Promise<void> {
+    return new Promise((resolve, failed) => {
+      const tag = this.nextNumber();
+      this.guard(start, tag);
+      this.expect(tag, { done: () => resolve(), failed });
+    });
+  }
+
+  cancel(tag: number, error: DlockError): void {
+    if (this.core.cancel(tag)) this.#take(tag)?.failed(error);
+  }
+
+  watch(lease: number, lost: (error: DlockError) => void): void {
+    const tag = this.nextNumber();
+    this.core.watch(tag, lease);
+    this.#watches.set(tag, { done() {}, failed: lost });
+  }
+
+  /** Calls the core, and turns what it throws into a `DlockError`. */
+  guard<T>(action: (argument: T) => void, argument: T): void {
+    try {
+      action(argument);
+    } catch (error) {
+      throw fromCore(error);
+    }
+  }
+
+  setLogger(logger: Logger | undefined): void {
+    this.#logger = logger;
+    this.core.receiveLogs();
+  }
+
+  log(level: keyof Logger, message: string): void {
+    try {
+      this.#logger?.[level](`dlock: ${message}`);
+    } catch {
+      // A failing logger must not cost callers their replies.
+    }
+  }
+
+  #take(tag: number): Waiter | undefined {
+    const call = this.#calls.get(tag);
+    if (call === undefined) {
+      const watch = this.#watches.get(tag);
+      this.#watches.delete(tag);
+      return watch;
+    }
+    this.#calls.delete(tag);
+    if (this.#calls.size === 0) this.#platform.keepAlive(false);
+    return call;
+  }
+
+  #drain(): void {
+    const { core } = this;
+    const records = this.#records;
+    let count: number;
+    do {
+      count = core.drain(records);
+      for (let at = 0; at < count * 4; at += 4) {
+        const kind = records[at];
+        const tag = records[at + 1] as number;
+        if (kind === News.Log) {
+          this.log(core.takeText() as keyof Logger, core.takeText());
+        } else if (kind === News.Failed) {
+          const error = new DlockError(core.takeText() as ErrorKind, core.takeText());
+          this.#take(tag)?.failed(error);
+        } else {
+          this.#take(tag)?.done(records[at + 2] as number, records[at + 3] as number);
+        }
+      }
+    } while (count === BATCH);
+  }
+}

@@ -1,0 +1,111 @@
+import type { Dispatcher } from "./dispatcher";
+import { DlockError } from "./errors";
+import { Owner, wrongType } from "./options";
+
+/** A held lock. It renews itself until it is released or lost, even if it is collected. */
+export class Lease implements AsyncDisposable {
+  /** The lock's name, without the client's prefix. */
+  readonly name: string;
+  /** The fencing token: above that of every earlier conflicting grant. */
+  readonly token: number;
+  readonly #dispatcher: Dispatcher;
+  readonly #handle: number;
+  /** Keeps the client from being collected. */
+  // biome-ignore lint/correctness/noUnusedPrivateClassMembers: it is held, not read
+  readonly #client: object;
+  #owner: number | Owner;
+  #released = false;
+  #loss: AbortController | undefined;
+
+  /** @internal */
+  constructor(
+    dispatcher: Dispatcher,
+    client: object,
+    handle: number,
+    name: string,
+    token: number,
+    owner: number,
+  ) {
+    this.name = name;
+    this.token = token;
+    this.#dispatcher = dispatcher;
+    this.#client = client;
+    this.#handle = handle;
+    this.#owner = owner;
+  }
+
+  /** The handle with which to re-enter this lock. */
+  get owner(): Owner {
+    if (typeof this.#owner === "number") this.#owner = new Owner(this.#owner);
+    return this.#owner;
+  }
+
+  /** Whether the lock is still held. This turns false before a rival can be granted, and stays so. */
+  get valid(): boolean {
+    return this.remainingMs > 0;
+  }
+
+  /** How long the lease stays valid if no further renewal succeeds. */
+  get remainingMs(): number {
+    return this.#dispatcher.core.remaining(this.#handle);
+  }
+
+  /** Throws `LockLost` unless the lease is valid. */
+  check(): void {
+    if (this.#released) {
+      throw new DlockError("LockLost", `the lock ${JSON.stringify(this.name)} has been released`);
+    }
+    this.#dispatcher.guard((handle) => this.#dispatcher.core.check(handle), this.#handle);
+  }
+
+  /** Aborts, with a `LockLost` error as its reason, when the lease is lost. A release does not. */
+  get signal(): AbortSignal {
+    if (this.#loss === undefined) {
+      this.#loss = new AbortController();
+      if (!this.#released)
+        this.#dispatcher.watch(this.#handle, (error) => this.#loss?.abort(error));
+    }
+    // After a blocked loop, the news of a loss may still be on its way.
+    if (!this.#released && !this.valid) {
+      try {
+        this.check();
+      } catch (error) {
+        this.#loss.abort(error);
+      }
+    }
+    return this.#loss.signal;
+  }
+
+  /** Calls `callback` if the lease is, or has been, lost. What it throws is logged. */
+  onLost(callback: (error: DlockError) => unknown): void {
+    if (typeof callback !== "function") throw wrongType("the callback", "a function", callback);
+    const { signal } = this;
+    const run = () =>
+      Promise.resolve(signal.reason)
+        .then(callback)
+        .catch((error) => this.#dispatcher.log("error", `a loss callback threw: ${error}`));
+    if (signal.aborted) run();
+    else signal.addEventListener("abort", run, { once: true });
+  }
+
+  /**
+   * Releases the lock; a second call does nothing. Rejects with `LockLost` if it had lapsed.
+   * With `wait: false`, resolves without the store's answer.
+   */
+  release(options?: { wait?: boolean }): Promise<void> {
+    if (this.#released) return Promise.resolve();
+    this.#released = true;
+    const dispatcher = this.#dispatcher;
+    dispatcher.disown(this.#handle, this);
+    if (options?.wait !== false) {
+      return dispatcher.call((tag) => dispatcher.core.release(tag, this.#handle));
+    }
+    return new Promise((resolve) => {
+      resolve(dispatcher.guard((handle) => dispatcher.core.releaseNow(handle), this.#handle));
+    });
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.release();
+  }
+}

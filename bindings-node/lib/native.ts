@@ -1,0 +1,40 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { setInterval } from "node:timers";
+import type { Addon } from "./addon";
+import type { Platform } from "./core";
+import { DlockError } from "./errors";
+
+/** Opens the add-on for this machine. Its folders are named like `linux-x64-gnu`. */
+function openAddon(): typeof Addon {
+  const folder = join(__dirname, "..", "prebuilds");
+  if (!existsSync(folder)) {
+    const cure = 'if it is bundled, mark "libdlock" as external';
+    throw new DlockError("Unsupported", `libdlock cannot find its add-on in ${folder}; ${cure}`);
+  }
+  const machine = `${process.platform}-${process.arch}`;
+  const builds = readdirSync(folder);
+  const problems = [`it has builds for ${builds.join(", ")}`];
+  for (const build of builds.filter((name) => `${name}-`.startsWith(`${machine}-`))) {
+    const module = { exports: {} as { Addon: typeof Addon } };
+    try {
+      process.dlopen(module, join(folder, build, "dlock.node"));
+      return module.exports.Addon;
+    } catch (error) {
+      problems.push((error as Error).message);
+    }
+  }
+  throw new DlockError("Unsupported", `libdlock cannot run on ${machine}: ${problems.join("; ")}`);
+}
+
+let anchor: NodeJS.Timeout | undefined;
+
+/** @internal */
+export const native: Platform = {
+  load: (ring) => new (openAddon())(ring),
+  keepAlive(pending) {
+    anchor ??= setInterval(() => {}, 2 ** 31 - 1);
+    if (pending) anchor.ref();
+    else anchor.unref();
+  },
+};

@@ -1,0 +1,120 @@
+import type { Setting, Terms } from "./core";
+import { DlockError } from "./errors";
+
+/** Each may also be in the address's query, as `ttl=30s` or `connect_timeout=2s`. */
+export interface ClientOptions {
+  /** How long a claim outlives its last renewal. */
+  ttlMs?: number | undefined;
+  /** How long `connect`, a try, a release or `close` waits for the store. */
+  connectTimeoutMs?: number | undefined;
+  /** Put before every name. */
+  prefix?: string | undefined;
+  username?: string | undefined;
+  password?: string | undefined;
+  db?: number | undefined;
+}
+
+export interface TryOptions {
+  /** Share the lock with other shared claims: a read lock. */
+  shared?: boolean | undefined;
+  /** Take one of this many permits: a semaphore. */
+  limit?: number | undefined;
+  /** A lease's `owner`, to re-enter it. */
+  owner?: Owner | undefined;
+  /** Shown beside the holder in a rival's `Timeout`. */
+  label?: string | undefined;
+  /** Lose the lease after this long, in case the holder hangs. */
+  maxHoldMs?: number | undefined;
+  /** Withdraws the claim. It has no effect once the lease is granted. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface AcquireOptions extends TryOptions {
+  /** How long to wait; for ever by default. */
+  timeoutMs?: number | undefined;
+}
+
+/** Who holds a lease. Pass it as `owner` to re-enter. */
+export class Owner {
+  readonly #number: number;
+
+  /** @internal */
+  constructor(number: number) {
+    this.#number = number;
+  }
+
+  /** @internal */
+  static number(owner: unknown): number {
+    if (owner instanceof Owner) return owner.#number;
+    throw wrongType("owner", "a lease's owner", owner);
+  }
+}
+
+/** @internal */
+export function wrongType(what: string, expected: string, value: unknown): DlockError {
+  const found = typeof value === "number" || value === null ? value : typeof value;
+  return new DlockError("InvalidArgument", `${what} must be ${expected}, not ${found}`);
+}
+
+/** @internal A lone surrogate would become U+FFFD on its way to the core, and merge names. */
+export function text(what: string, value: unknown): string {
+  if (typeof value !== "string") throw wrongType(what, "a string", value);
+  if (value.isWellFormed()) return value;
+  throw new DlockError("InvalidArgument", `${what} has a lone surrogate, so it is not UTF-8`);
+}
+
+function milliseconds(what: string, value: unknown): number {
+  if (typeof value === "number") return value;
+  throw wrongType(what, "a number of milliseconds", value);
+}
+
+function entries(options: unknown): [string, unknown][] {
+  if (typeof options !== "object") throw wrongType("the options", "an object", options);
+  return Object.entries(options ?? {}).filter(([, value]) => value != null);
+}
+
+/** @internal Which names exist is for the core to say. A bare number is not taken for a duration. */
+export function toSettings(options: ClientOptions): Setting[] {
+  return entries(options).map(([key, value]) => {
+    const name = key.replace(/Ms$/, "").replace(/(?<=[a-z])[A-Z]/g, (c) => `_${c.toLowerCase()}`);
+    if (key.endsWith("Ms")) return { name, value: milliseconds(key, value) };
+    const plain = typeof value === "number" || typeof value === "boolean";
+    return { name, value: plain ? String(value) : text(key, value) };
+  });
+}
+
+/** @internal An unknown option is refused: `timeout` for `timeoutMs` would wait for ever. */
+export function toTerms(options: AcquireOptions): Terms {
+  const terms: Terms = {};
+  for (const [key, value] of entries(options)) {
+    switch (key) {
+      case "timeoutMs":
+      case "maxHoldMs":
+        terms[key] = milliseconds(key, value);
+        break;
+      case "shared":
+        if (typeof value !== "boolean") throw wrongType(key, "a boolean", value);
+        terms.shared = value;
+        break;
+      case "limit":
+        if (!Number.isSafeInteger(value)) throw wrongType(key, "an integer", value);
+        terms.limit = value as number;
+        break;
+      case "owner":
+        terms.owner = Owner.number(value);
+        break;
+      case "label":
+        terms.label = text(key, value);
+        break;
+      case "signal":
+        if (typeof (value as AbortSignal).addEventListener === "function") break;
+        throw wrongType(key, "an AbortSignal", value);
+      default: {
+        const known = "timeoutMs, maxHoldMs, shared, limit, owner, label and signal";
+        const message = `unknown option ${JSON.stringify(key)}; the known ones are ${known}`;
+        throw new DlockError("InvalidArgument", message);
+      }
+    }
+  }
+  return terms;
+}
