@@ -1,4 +1,4 @@
-.PHONY: generate-jvm generator-jvm native-jvm
+.PHONY: generate-jvm generator-jvm native-jvm newer-jdk
 
 JVM := $(CURDIR)/build/jvm
 JVM_VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
@@ -20,13 +20,13 @@ JVM_FORMATTED := $(filter-out %/Native.java,$(JVM_SOURCES)) $(JVM_DRIVER) $(JVM_
 
 dist-jvm: $(JVM_JAR)
 
-programs-jvm: generator-jvm $(JVM)/driver.args $(JVM)/bench.args $(JVM)/checks/ready
+programs-jvm: generator-jvm newer-jdk $(JVM)/driver.args $(JVM)/bench.args $(JVM)/checks/ready
 
 lint-jvm: generator-jvm $(JVM_FORMATTER)
 	@scripts/need shellcheck:shellcheck
 	$(JVM_GENERATOR) --check bindings-jvm
 	java -jar $(JVM_FORMATTER) --dry-run --set-exit-if-changed $(JVM_FORMATTED)
-	shellcheck bindings-jvm/tests/consumer/install.sh
+	shellcheck bindings-jvm/tests/*.sh bindings-jvm/tests/consumer/*.sh
 
 format-jvm: $(JVM_FORMATTER)
 	java -jar $(JVM_FORMATTER) --replace $(JVM_FORMATTED)
@@ -36,6 +36,9 @@ generate-jvm: generator-jvm
 
 generator-jvm: toolchain
 	cargo build --quiet --locked -p dlock-jvm-generator
+
+newer-jdk:
+	@bindings-jvm/tests/newer-jdk.sh $(JVM)
 
 native-jvm: toolchain
 	cargo build --quiet --locked --release -p dlock-jvm

@@ -1,6 +1,5 @@
 //! The functions that `dlock.udl` declares and documents.
 
-use std::mem::transmute;
 use std::sync::{Arc, LazyLock};
 use std::task::{Poll, Waker};
 
@@ -46,7 +45,7 @@ pub fn client_acquire(client: i64, once: bool, name: String, terms: Terms) -> Re
     options.timeout = duration("timeout", terms.timeout).transpose()?;
     options.shared = terms.shared;
     options.limit = terms.limit.map(i64::from);
-    options.owner = terms.owner.map(owner_from_java);
+    options.owner = terms.owner.map(i64::cast_unsigned).map(bridge::numbered_owner);
     options.label = terms.label;
     options.max_hold = duration("max_hold", terms.max_hold).transpose()?;
     options.caller = terms.caller.map(i64::cast_unsigned);
@@ -76,13 +75,7 @@ pub fn owner_new() -> i64 {
 
 /// Owners cross by value, so that they need no table and no freeing.
 fn owner_to_java(owner: Owner) -> i64 {
-    // SAFETY: an owner is one 64-bit integer, so it has no padding.
-    unsafe { transmute(owner) }
-}
-
-fn owner_from_java(owner: i64) -> Owner {
-    // SAFETY: an owner is one 64-bit integer, so any bits are a valid one.
-    unsafe { transmute(owner) }
+    bridge::owner_number(owner).cast_signed()
 }
 
 pub fn lease_remaining(lease: i64) -> Result<i64> {

@@ -1,7 +1,5 @@
 import os
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -17,13 +15,7 @@ def jar():
 @pytest.fixture(scope="session")
 def newer_java():
     """The `java` of a JDK that has virtual threads."""
-    chosen = os.environ.get("DLOCK_NEWER_JDK")
-    for home in [Path(chosen)] if chosen else sorted(Path("/usr/lib/jvm").glob("*")):
-        release = (home / "release").read_text() if (home / "release").exists() else ""
-        version = re.search(r'JAVA_VERSION="(\d+)', release)
-        if version and int(version[1]) >= 21:
-            return home / "bin" / "java"
-    pytest.fail("found no JDK 21 or later: install one in /usr/lib/jvm, or set DLOCK_NEWER_JDK")
+    return BUILD / "jvm" / "newer" / "bin" / "java"
 
 
 @pytest.fixture

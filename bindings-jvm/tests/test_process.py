@@ -30,9 +30,10 @@ def test_exit_releases_unless_user_code_may_be_running(java, launcher, server, h
         assert server.claims("busy") == 1
 
 
-def test_exit_leaves_leases_to_lapse_under_a_parked_virtual_thread(java, newer_java, server):
+@pytest.mark.parametrize("how", ["daemon", "parked"])
+def test_exit_leaves_leases_to_lapse_under_a_virtual_thread(java, newer_java, server, how):
     with dlock.connect(server.url) as rival, rival.lock("busy"):
-        assert java("-Dvirtual=true", "Exits", "daemon", launcher=[newer_java], timeout=20) == ""
+        assert java("-Dvirtual=true", "Exits", how, launcher=[newer_java], timeout=20) == ""
         assert (server.claims("job"), server.claims("busy")) == (1, 1)
 
 

@@ -1,6 +1,7 @@
 import dev.dlock.Client;
 import dev.dlock.Lease;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ForkJoinWorkerThread;
 
 /** {@code Exits HOW} ends without {@code close}, while it holds "job" and waits for "busy". */
 final class Exits {
@@ -19,6 +20,7 @@ final class Exits {
       case "exit" -> System.exit(0);
       case "halt" -> Runtime.getRuntime().halt(0);
       case "daemon" -> Checks.waiting(() -> client.acquire("busy"));
+      case "parked" -> parkWithNoCarrier(lease);
       case "mid-call" -> cycleInTheBackground(client);
       case "exit-with-thread" -> {
         new Thread(Checks::hang).start();
@@ -37,6 +39,21 @@ final class Exits {
       }
       case "hook" -> Runtime.getRuntime().addShutdownHook(new Thread(() -> work(client, lease)));
       default -> throw new IllegalArgumentException(arguments[0]);
+    }
+  }
+
+  /** Idle carriers end after 30 seconds. Shutting their pool down saves that wait. */
+  private static void parkWithNoCarrier(Lease lease) throws Exception {
+    Checks.waiting(
+        () -> {
+          Checks.hang();
+          return lease.token();
+        });
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (thread instanceof ForkJoinWorkerThread carrier) {
+        carrier.getPool().shutdownNow();
+        carrier.join();
+      }
     }
   }
 

@@ -3,6 +3,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.dlock.AcquireOptions;
 import dev.dlock.Client;
 import dev.dlock.ClientOptions;
+import dev.dlock.DlockException;
 import dev.dlock.Lease;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -10,9 +11,12 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** The {@code CompletableFuture} forms. */
 final class FutureChecks extends Checks {
@@ -47,6 +51,38 @@ final class FutureChecks extends Checks {
       way.accept(future);
       result(behind).release();
     }
+  }
+
+  public void givingUpOnAStageWithdrawsTheClaim() throws Exception {
+    List<Function<CompletableFuture<Lease>, CompletableFuture<?>>> stages =
+        List.of(
+            future -> future.thenApply(Lease::token),
+            future -> future.thenAcceptAsync(Lease::release),
+            future -> future.thenCompose(Lease::releaseAsync),
+            future -> future.handle((lease, error) -> lease),
+            future -> future.whenCompleteAsync((lease, error) -> {}, Runnable::run));
+    for (var stage : stages) {
+      Lease held = rival.acquire("job", PATIENCE);
+      var timed = stage.apply(client.acquireAsync("job")).orTimeout(20, MILLISECONDS);
+      fails(TimeoutException.class, "", () -> result(timed));
+      held.release();
+    }
+    expectFree("job");
+  }
+
+  public void aStageThatIsCancelledAfterTheGrantStillGetsTheLease() throws Exception {
+    var queued = new CompletableFuture<Runnable>();
+    var stage = client.acquireAsync("job").thenAcceptAsync(Lease::release, queued::complete);
+    Runnable task = result(queued);
+    expect(stage.cancel(false));
+    task.run();
+    expectFree("job");
+  }
+
+  public void aStageFailsAsAnyOtherDoes() throws Exception {
+    var failed = client.acquireAsync("").thenApply(Lease::token);
+    var error = fails(CompletionException.class, "empty", failed::join);
+    expect(error.getCause() instanceof DlockException.InvalidArgument);
   }
 
   public void aStageMayRetryAfterATimeout() throws Exception {

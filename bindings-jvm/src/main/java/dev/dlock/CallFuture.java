@@ -1,37 +1,39 @@
 package dev.dlock;
 
 import java.lang.ref.Reference;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
-import java.util.function.Supplier;
 
 /**
  * The future of a native call. Completing it from outside withdraws the call, and releases a grant
  * that was already on its way.
- *
- * <p>The call is withdrawn before any dependent stage runs, since one may wait for the same lock.
  */
-final class CallFuture<T> extends CompletableFuture<T> {
-  private final long call;
+class CallFuture<T> extends WithdrawingFuture<T> {
   private final Function<Native.Grant, T> result;
+  private volatile long call;
 
-  private CallFuture(long call, Function<Native.Grant, T> result) {
-    this.call = call;
+  CallFuture(Function<Native.Grant, T> result) {
     this.result = result;
   }
 
-  /** Makes a call and starts it. Even a bad argument is reported through the future. */
-  static <T> CompletableFuture<T> start(LongSupplier call, Function<Native.Grant, T> result) {
-    try {
-      var future = new CallFuture<>(call.getAsLong(), result);
-      Dispatcher.submit(future.call, outcome -> Workers.add(() -> future.deliver(outcome)));
-      return future;
-    } catch (DlockException error) {
-      return failedFuture(error);
+  /** Makes the call and starts it. Even a bad argument is reported through the future. */
+  final CompletableFuture<T> start(LongSupplier make) {
+    if (Calls.onVirtualThread()) {
+      Exit.noteVirtualThread();
     }
+    try {
+      call = make.getAsLong();
+      Dispatcher.submit(call, outcome -> Workers.add(() -> deliver(outcome)));
+    } catch (DlockException error) {
+      settle(null, error);
+    }
+    return this;
+  }
+
+  @Override
+  final void withdraw() {
+    Dispatcher.cancel(call);
   }
 
   private void deliver(Native.Outcome outcome) {
@@ -39,11 +41,11 @@ final class CallFuture<T> extends CompletableFuture<T> {
     try {
       grant = Calls.grant(outcome);
     } catch (DlockException error) {
-      super.completeExceptionally(error);
+      settle(null, error);
       return;
     }
     T value = result.apply(grant);
-    if (!super.complete(value) && grant != null) {
+    if (!settle(value, null) && grant != null) {
       try {
         Native.leaseReleaseNow(grant.lease());
       } catch (DlockException.LockLost nobodysLoss) {
@@ -53,52 +55,5 @@ final class CallFuture<T> extends CompletableFuture<T> {
         Reference.reachabilityFence(value);
       }
     }
-  }
-
-  private void withdraw() {
-    Dispatcher.cancel(call);
-  }
-
-  @Override
-  public boolean cancel(boolean mayInterruptIfRunning) {
-    withdraw();
-    return super.cancel(mayInterruptIfRunning);
-  }
-
-  @Override
-  public boolean complete(T value) {
-    withdraw();
-    return super.complete(value);
-  }
-
-  @Override
-  public boolean completeExceptionally(Throwable error) {
-    Objects.requireNonNull(error);
-    withdraw();
-    return super.completeExceptionally(error);
-  }
-
-  @Override
-  public CompletableFuture<T> completeAsync(Supplier<? extends T> supplier, Executor executor) {
-    whenComplete((value, error) -> withdraw());
-    return super.completeAsync(supplier, executor);
-  }
-
-  @Override
-  public CompletableFuture<T> completeAsync(Supplier<? extends T> supplier) {
-    return completeAsync(supplier, defaultExecutor());
-  }
-
-  @Override
-  public void obtrudeValue(T value) {
-    withdraw();
-    super.obtrudeValue(value);
-  }
-
-  @Override
-  public void obtrudeException(Throwable error) {
-    Objects.requireNonNull(error);
-    withdraw();
-    super.obtrudeException(error);
   }
 }

@@ -12,8 +12,10 @@ import java.util.concurrent.CompletableFuture;
  * {@link AcquireOptions#owner}. {@code withLock} and {@code getLock} re-enter by thread.
  *
  * <p>A method that returns a future reports every error through it. Cancelling or otherwise
- * completing that future, but not a stage derived from it, withdraws the claim. Dependent stages
- * run on dlock's threads, and may block.
+ * completing that future withdraws the claim. So does giving up on a stage made directly from it by
+ * {@code thenApply}, {@code thenAccept}, {@code thenCompose}, {@code handle} or {@code
+ * whenComplete}; if the grant came first, its function still runs. Dependent stages run on dlock's
+ * threads, and may block.
  */
 public final class Client implements AutoCloseable {
   /**
@@ -104,7 +106,7 @@ public final class Client implements AutoCloseable {
     } catch (DlockException error) {
       return CompletableFuture.failedFuture(error);
     }
-    var future = CallFuture.start(() -> Native.clientReady(client.handle), none -> client);
+    var future = new CallFuture<>(none -> client).start(() -> Native.clientReady(client.handle));
     future.whenComplete(
         (connected, error) -> {
           if (connected != client) {
@@ -208,8 +210,8 @@ public final class Client implements AutoCloseable {
    * @param options the kind of lock, and how long to wait
    */
   public CompletableFuture<Lease> acquireAsync(String name, AcquireOptions options) {
-    return CallFuture.start(
-        () -> call(false, name, options, null), grant -> new Lease(name, grant));
+    return new ClaimFuture<>(grant -> new Lease(name, grant))
+        .start(() -> call(false, name, options, null));
   }
 
   /**
@@ -228,8 +230,8 @@ public final class Client implements AutoCloseable {
    * @param options the kind of lock; a timeout is ignored
    */
   public CompletableFuture<Optional<Lease>> tryAcquireAsync(String name, AcquireOptions options) {
-    return CallFuture.start(
-        () -> call(true, name, options, null), grant -> leaseIfGranted(name, grant));
+    return new ClaimFuture<>(grant -> leaseIfGranted(name, grant))
+        .start(() -> call(true, name, options, null));
   }
 
   /**
@@ -354,7 +356,7 @@ public final class Client implements AutoCloseable {
    * @return the store's answer
    */
   public CompletableFuture<Void> closeAsync() {
-    return CallFuture.start(this::closeCall, none -> null);
+    return new CallFuture<Void>(none -> null).start(this::closeCall);
   }
 
   @Override

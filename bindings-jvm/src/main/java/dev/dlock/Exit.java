@@ -34,6 +34,10 @@ final class Exit {
     }
     for (var entry : threads.entrySet()) {
       Thread thread = entry.getKey();
+      // The JDK's helper threads show that virtual ones exist, even if none has called dlock.
+      if (thread.getName().startsWith("VirtualThread-")) {
+        return true;
+      }
       if (isUsers(thread) && !isExiting(entry.getValue()) && (thread.isDaemon() || !returned)) {
         return true;
       }

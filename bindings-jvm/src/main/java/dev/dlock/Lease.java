@@ -93,7 +93,7 @@ public final class Lease implements AutoCloseable {
     long call = handle.release(false);
     return call == NO_CALL
         ? CompletableFuture.completedFuture(null)
-        : CallFuture.start(() -> call, none -> null);
+        : new CallFuture<Void>(none -> null).start(() -> call);
   }
 
   /** The same as {@link #release}. */

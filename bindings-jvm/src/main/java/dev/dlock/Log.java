@@ -45,7 +45,7 @@ final class Log {
       if (isConfigured()) {
         System.getLogger(NAME).log(level, text, cause);
       }
-    } catch (RuntimeException | LinkageError broken) {
+    } catch (Throwable broken) {
       // There is nowhere else to report that the logger failed.
     }
   }
