@@ -53,6 +53,18 @@ def test_a_short_outage_costs_nothing(solo, fault):
     lease.release()
 
 
+@pytest.mark.needs("redis")
+def test_a_short_outage_costs_nothing_on_a_slow_link(solo):
+    link = solo.link()
+    link.delay = 0.1
+    lease = solo.client(ttl=5, link=link).acquire("job")
+    link.drop()
+    time.sleep(2.4)
+    link.heal()
+    time.sleep(2.6)
+    lease.release()
+
+
 @pytest.mark.parametrize("how", ["closed", "silent"])
 def test_a_failed_renewal_is_retried(solo, how):
     client = solo.client(ttl=2)

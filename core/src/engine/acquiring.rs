@@ -20,6 +20,8 @@ pub(super) struct Attempt {
     pub started: Instant,
     /// The claim that now stands for the call. It changes when the caller has to queue again.
     pub claim: ClaimId,
+    /// When the caller was last woken to collect a grant.
+    pub offered: Instant,
     pub warned: bool,
 }
 
@@ -43,7 +45,7 @@ impl Attempt {
 impl Engine {
     pub fn acquire(&mut self, request: Request, now: Instant) -> Result<CallId> {
         self.check_open()?;
-        let attempt = Attempt { request, started: now, claim: 0, warned: false };
+        let attempt = Attempt { request, started: now, claim: 0, offered: now, warned: false };
         let call = self.add_call(Purpose::Acquire(attempt), Instant::NEVER);
         self.begin(call, now);
         Ok(call)
@@ -102,10 +104,43 @@ impl Engine {
         hold
     }
 
+    /// Wakes the caller of a granted claim, unless it is already on its way.
+    pub(super) fn offer(&mut self, call: CallId, now: Instant) {
+        if self.calls[call].waker.is_none() {
+            return;
+        }
+        self.wake(call);
+        let attempt = self.attempt(call);
+        attempt.offered = now;
+        if attempt.request.max_hold.is_some() {
+            let due = self.give_up_at(call);
+            self.set_due(call, due);
+        }
+    }
+
+    /// Moves an acquire to another of its stages.
+    fn restage(&mut self, call: CallId, stage: fn(Attempt) -> Purpose) {
+        let purpose = &mut self.calls[call].purpose;
+        *purpose = match std::mem::replace(purpose, Purpose::Close) {
+            Purpose::Acquire(attempt) | Purpose::Missed(attempt) => stage(attempt),
+            other => other,
+        };
+    }
+
     /// Turns a grant into a hold. This runs when the caller collects it, not when the store grants
     /// it, so that a caller who was slow to look never gets a dead lease.
     pub(super) fn collect_grant(&mut self, call: CallId, now: Instant) {
-        let Purpose::Acquire(Attempt { claim: id, .. }) = self.calls[call].purpose else { return };
+        let id = match &mut self.calls[call].purpose {
+            Purpose::Acquire(attempt) => attempt.claim,
+            Purpose::Missed(attempt) => {
+                if attempt.request.is_try() {
+                    attempt.started = now;
+                }
+                self.restage(call, Purpose::Acquire);
+                return self.begin(call, now);
+            }
+            _ => return,
+        };
         let claim = &self.claims[&id];
         if !matches!(claim.phase, Phase::Granted(_)) {
             return;
@@ -131,12 +166,16 @@ impl Engine {
     /// When a call stops waiting, as things stand.
     pub(super) fn give_up_at(&mut self, call: CallId) -> Instant {
         let (patience, fresh) = (self.timing.patience, matches!(self.link, LinkState::Fresh(_)));
-        let attempt = self.attempt(call);
-        let (id, timeout, impatient) =
-            (attempt.claim, attempt.timeout_at(), attempt.started + patience);
+        let (away, attempt) = (self.calls[call].waker.is_none(), self.attempt(call));
+        let (id, offered, impatient) = (attempt.claim, attempt.offered, attempt.started + patience);
+        let timeout = if attempt.request.is_try() { impatient } else { attempt.timeout_at() };
         let claim = self.claim(id);
+        if away && matches!(claim.phase, Phase::Granted(_)) {
+            let limit = claim.request.max_hold.map_or(timeout, |most| timeout.min(offered + most));
+            return limit.max(offered + Timing::GRACE);
+        }
         if claim.request.is_try() {
-            return impatient;
+            return timeout;
         }
         // However short the timeout, the store gets a chance to say that the lock is free.
         let due = if claim.phase == Phase::Joining {
@@ -154,19 +193,15 @@ impl Engine {
             return self.set_due(call, due);
         }
         let id = self.attempt(call).claim;
-        let claim = &self.claims[&id];
-        match claim.phase {
-            // The grant came in time, and its caller is on the way.
-            Phase::Granted(_) if claim.deadline > now + self.timing.least_left => {
-                self.set_due(call, now + Timing::GRACE);
+        match self.claims[&id].phase {
+            Phase::Granted(_) if self.calls[call].waker.is_none() => {
+                self.leave(id, now);
+                self.restage(call, Purpose::Missed);
             }
             Phase::Queued if self.is_up() => {
                 self.leave(id, now);
                 self.claim(id).call = Some(call);
-                let purpose = &mut self.calls[call].purpose;
-                if let Purpose::Acquire(attempt) = std::mem::replace(purpose, Purpose::Close) {
-                    *purpose = Purpose::Withdraw(attempt);
-                }
+                self.restage(call, Purpose::Withdraw);
                 self.set_due(call, now + Timing::GRACE);
             }
             _ => self.fail(call, self.unreachable(), now),

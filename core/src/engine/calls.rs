@@ -29,6 +29,9 @@ pub(super) enum Purpose {
     Acquire(Attempt),
     /// An acquire that has timed out, and waits to hear who holds the lock.
     Withdraw(Attempt),
+    /// An acquire whose grant was given back, because its caller stayed away past its timeout or
+    /// `max_hold`. It has no claim, and starts over if the caller returns.
+    Missed(Attempt),
     Release(ClaimId),
     Close,
     Finished(Result<Outcome>),
@@ -45,7 +48,8 @@ impl Engine {
     pub fn close(&mut self, keep_leases: bool, now: Instant) -> Option<CallId> {
         self.stopped.get_or_insert_with(Error::closed);
         for call in self.call_ids() {
-            if matches!(self.calls[call].purpose, Purpose::Connect | Purpose::Acquire(_)) {
+            let purpose = &self.calls[call].purpose;
+            if matches!(purpose, Purpose::Connect | Purpose::Acquire(_) | Purpose::Missed(_)) {
                 self.fail(call, Error::closed(), now);
             }
         }
@@ -144,16 +148,13 @@ impl Engine {
                 self.claim(claim).call = None
             }
             Purpose::Close => self.closing.retain(|other| *other != id),
-            Purpose::Connect | Purpose::Finished(_) => {}
+            Purpose::Connect | Purpose::Missed(_) | Purpose::Finished(_) => {}
         }
     }
 
     pub(super) fn on_call_due(&mut self, id: CallId, now: Instant) {
         match &self.calls[id].purpose {
             Purpose::Acquire(_) => self.on_acquire_due(id, now),
-            Purpose::Withdraw(attempt) if self.is_up() => {
-                self.fail(id, attempt.timed_out(None), now)
-            }
             _ => self.stop_waiting(id, self.unreachable(), now),
         }
     }
@@ -164,7 +165,7 @@ impl Engine {
             Purpose::Connect | Purpose::Acquire(_) | Purpose::Withdraw(_) => {
                 return self.fail(id, cause, now);
             }
-            Purpose::Finished(_) => return,
+            Purpose::Missed(_) | Purpose::Finished(_) => return,
             Purpose::Release(claim) => {
                 let name = &self.claim(claim).request.name;
                 tracing::warn!(

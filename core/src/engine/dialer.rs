@@ -1,7 +1,7 @@
 //! Opens links, and paces the attempts.
 //!
 //! An attempt that hangs says nothing: the link may be slow, or its packets lost in an outage that
-//! has since ended. So the oldest attempt gets its full time, while a second is restarted often.
+//! has since ended. So the oldest attempt gets its full time, while fresh ones keep joining it.
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -13,6 +13,7 @@ use crate::backend::{Link, Member, Store};
 use crate::host::{BoxFuture, Instant};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const MOST_ATTEMPTS: usize = 4;
 
 struct Attempt {
     started: Instant,
@@ -23,10 +24,12 @@ pub(super) struct Dialer {
     store: Arc<dyn Store>,
     member: Arc<Member>,
     timing: Timing,
-    /// At most two, the oldest first.
+    /// The oldest first.
     attempts: Vec<Attempt>,
     next_attempt: Instant,
     pause: Duration,
+    /// How long the last link took to open.
+    set_up: Duration,
 }
 
 impl Dialer {
@@ -38,6 +41,7 @@ impl Dialer {
             attempts: Vec::new(),
             next_attempt: Instant(0),
             pause: Duration::ZERO,
+            set_up: Duration::ZERO,
         }
     }
 
@@ -54,10 +58,13 @@ impl Dialer {
             return Poll::Pending;
         }
         self.attempts.retain(|attempt| now < attempt.started + self.timing.patience);
-        self.attempts.truncate(1);
+        if self.attempts.len() == MOST_ATTEMPTS {
+            self.attempts.remove(1);
+        }
         self.attempts
             .push(Attempt { started: now, future: self.store.connect(Arc::clone(&self.member)) });
-        self.next_attempt = now + self.timing.retry;
+        // An attempt is pushed out by the third after it, so it outlasts the last set-up.
+        self.next_attempt = now + self.timing.retry.max(self.set_up / 2);
         self.poll_attempts(cx, now)
     }
 
@@ -73,6 +80,7 @@ impl Dialer {
             let took = now.since(self.attempts.remove(index).started);
             if result.is_ok() {
                 self.attempts.clear();
+                self.set_up = took;
             }
             // A success backs off too, until the link has proved that it works.
             self.next_attempt = now + self.pause;

@@ -103,7 +103,7 @@ impl Engine {
         }
         claim.phase = Phase::Granted(token);
         if let Some(call) = claim.call {
-            self.wake(call);
+            self.offer(call, now);
         }
         self.set_recheck(id, Instant::NEVER);
     }

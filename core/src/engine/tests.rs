@@ -16,12 +16,15 @@ const QUEUED: Reply = Reply::Queued { recheck: Duration::MAX, poll: false };
 
 /// An engine with a ttl of one second, and an acquire that has just sent its join.
 fn joining() -> (Engine, CallId, Op) {
+    joining_with(AcquireOptions::default())
+}
+
+fn joining_with(options: AcquireOptions) -> (Engine, CallId, Op) {
     let mut engine =
         Engine::new(Timing::new(Duration::from_secs(1), Duration::from_secs(5)), "test".into());
     engine.on_connected();
-    let call = engine
-        .acquire(Request::new("job".into(), AcquireOptions::default()).unwrap(), at(0))
-        .unwrap();
+    let call = engine.acquire(Request::new("job".into(), options).unwrap(), at(0)).unwrap();
+    assert!(collect(&mut engine, call, at(0)).is_none());
     let join = engine.take_batch(1, at(0)).remove(0);
     (engine, call, join)
 }
@@ -87,4 +90,36 @@ fn a_join_that_lands_after_its_withdrawal_is_withdrawn_again() {
     assert!(
         matches!(engine.take_batch(9, at(3))[..], [Op { verb: Verb::Leave, claim, .. }] if claim == join.claim)
     );
+}
+
+#[test]
+fn a_grant_is_not_kept_past_the_timeout_or_max_hold_of_an_absent_caller() {
+    let limit = Some(Duration::from_millis(400));
+    for (timeout, max_hold) in [(limit, None), (None, limit), (Some(Duration::ZERO), limit)] {
+        let (mut engine, call, join) =
+            joining_with(AcquireOptions { timeout, max_hold, ..AcquireOptions::default() });
+        engine.on_event(Event::Reply(join, Reply::Granted(7)), at(1));
+        engine.tick(at(402));
+        let leave = engine.take_batch(1, at(402)).remove(0);
+        assert!(matches!(leave.verb, Verb::Leave));
+        engine.on_event(Event::Reply(leave, Reply::Left), at(403));
+
+        assert!(collect(&mut engine, call, at(9000)).is_none());
+        engine.tick(at(9000));
+        let join = engine.take_batch(1, at(9000)).remove(0);
+        engine.on_event(Event::Reply(join, Reply::Granted(8)), at(9001));
+        assert_eq!(collect(&mut engine, call, at(9001)).unwrap().token, 8);
+    }
+}
+
+#[test]
+fn a_timeout_on_a_silent_link_is_not_taken_for_a_busy_lock() {
+    let timeout = Some(Duration::from_millis(100));
+    let (mut engine, call, join) =
+        joining_with(AcquireOptions { timeout, ..AcquireOptions::default() });
+    engine.on_event(Event::Reply(join, QUEUED), at(1));
+    engine.tick(at(100));
+    engine.tick(at(350));
+    let outcome = engine.poll_call(call, Waker::noop(), at(350));
+    assert!(matches!(outcome, Poll::Ready(Err(error)) if error.is_transient()));
 }

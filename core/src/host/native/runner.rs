@@ -3,6 +3,7 @@
 //! A blocking caller drives it, so that its reply needs no hop between threads. The background
 //! thread takes over when somebody awaits a reply and no caller is driving, or when calls stop.
 
+use std::cell::Cell;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
@@ -28,7 +29,7 @@ pub(crate) struct Runner {
     background: OnceLock<Thread>,
     /// Blocking callers that drive the runtime, or stand ready to.
     callers: AtomicUsize,
-    /// A caller has come or gone since the background thread last looked.
+    /// A caller has driven since the background thread last looked.
     visited: AtomicBool,
     summoned: AtomicBool,
     background_drives: AtomicBool,
@@ -121,22 +122,30 @@ impl Runner {
         }
         self.callers.fetch_add(1, SeqCst);
         self.summoned.store(false, SeqCst);
-        let mut first = true;
+        let waited = Cell::new(false);
         let future = poll_fn(|cx| {
             let poll = Pin::new(&mut *future).poll(cx);
             // After the first poll, so that the request is on its way while the threads swap.
-            if std::mem::take(&mut first) && self.background_drives.load(SeqCst) {
+            if poll.is_pending() && !waited.replace(true) && self.background_drives.load(SeqCst) {
                 self.step_aside.notify_waiters();
             }
             poll
         });
         let output = self.runtime().block_on(async {
-            match limit {
+            let output = match limit {
                 Some(limit) => tokio::time::timeout(limit, future).await.ok(),
                 None => Some(future.await),
+            };
+            // A stream of calls that need no wait, such as re-entries, can keep the background
+            // thread out. Renewal then depends on the turns that they give.
+            if !waited.get() && !self.background_drives.load(SeqCst) {
+                tokio::task::yield_now().await;
             }
+            output
         });
-        self.visited.store(true, SeqCst);
+        if waited.get() {
+            self.visited.store(true, SeqCst);
+        }
         if self.callers.fetch_sub(1, SeqCst) == 1 && more_to_do() {
             self.summon();
         }
