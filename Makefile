@@ -61,7 +61,7 @@ lint-rust: toolchain
 	cargo clippy --quiet --locked -p dlock-core --target wasm32-unknown-unknown \
 		--no-default-features --features memory -- -D warnings
 	luacheck --quiet core/src
-	shellcheck .ci/run scripts/need
+	shellcheck .ci/run scripts/need bindings-python/tests/consumer/install.sh
 
 format-rust:
 	cargo fmt

@@ -1,6 +1,7 @@
 """Signals and cancellation, at every step."""
 
 import asyncio
+import gc
 import random
 import sys
 
@@ -124,3 +125,32 @@ def test_a_cancel_between_grant_and_delivery_releases(server, rival):
         rival.acquire("job", timeout=5)
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("what", ["release", "close"])
+def test_letting_go_starts_when_awaited_and_survives_an_early_cancel(server, rival, what):
+    async def main():
+        client = await dlock.aio.connect(server.url, ttl=60)
+        lease = await client.acquire("job")
+        letting_go = lease.release() if what == "release" else client.close()
+        await asyncio.sleep(0.05)
+        assert lease.valid
+        task = asyncio.create_task(letting_go)
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+        assert rival.acquire("job", timeout=5)
+
+    asyncio.run(main())
+
+
+def test_a_wait_on_a_closed_loop_is_withdrawn_when_collected(server, rival):
+    held, loop = rival.acquire("job"), asyncio.new_event_loop()
+    client = dlock.aio.Client(server.url, ttl=60)
+    loop.create_task(client.acquire("job"))
+    loop.run_until_complete(asyncio.sleep(0.2))
+    assert server.claims("job") == 2
+    loop.close()
+    del loop
+    gc.collect()
+    held.release()
+    assert rival.acquire("job", timeout=5)

@@ -159,6 +159,21 @@ def test_callbacks_that_block_raise_or_call_the_client_harm_nothing(client, capl
         steady.on_lost(lambda too, many: None)
 
 
+def test_a_stuck_log_handler_or_a_lack_of_threads_delays_no_loss_callback(run):
+    program = """
+        import logging, threading, time, dlock
+        client, told = dlock.connect(), threading.Event()
+        logging.getLogger("dlock").addFilter(lambda _: time.sleep(3))
+        client.acquire("first", max_hold=0.001)
+        def refuse(_):
+            raise RuntimeError("can't create new thread at interpreter shutdown")
+        threading.Thread.start = refuse
+        client.acquire("second", max_hold=0.2).on_lost(told.set)
+        assert told.wait(2)
+    """
+    run(program)
+
+
 def test_async_callbacks_run_on_their_loop(server):
     async def main():
         lease = await dlock.aio.Client(server.url).acquire("job", max_hold=0.05)

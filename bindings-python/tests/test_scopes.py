@@ -149,6 +149,29 @@ def test_one_scope_object_serves_many_threads(client):
     assert max(counts) == 3
 
 
+def test_a_shared_scope_left_from_elsewhere_never_releases_another_callers_lease(client, rival):
+    scope = client.semaphore("pool", limit=2)
+    leases = [contextvars.copy_context().run(scope.__enter__) for _ in range(2)]
+    scope.__exit__(None, None, None)
+    assert all(lease.valid for lease in leases)
+    scope.__exit__(None, None, None)
+    assert not any(lease.valid for lease in leases)
+    assert rival.acquire("pool", timeout=1)
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_loop_of_re_entries_keeps_renewing(client, threads):
+    def work(name):
+        with client.lock(name) as lease:
+            end = time.monotonic() + 2
+            while time.monotonic() < end:
+                with client.lock(name) as inner:
+                    assert inner.token == lease.token
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, "abcd"[:threads]))
+
+
 def test_decorators(client, rival):
     @client.lock(lambda order, **_: f"order:{order}")
     def pay(order, note=""):

@@ -55,7 +55,15 @@ class Lease(_native.Lease):
         if inspect.iscoroutinefunction(callback):
             raise InvalidArgument("an async loss callback needs a lease from dlock.aio")
         run = functools.partial(_events.run_callback, _events.bind(callback, self))
-        _events.watch(self, threading.Thread(target=run, name="dlock-lost", daemon=True).start)
+
+        def start() -> None:
+            try:
+                threading.Thread(target=run, name="dlock-lost", daemon=True).start()
+            except RuntimeError:
+                # Python 3.12 refuses new threads once the main one has returned.
+                run()
+
+        _events.watch(self, start)
 
     def __enter__(self) -> Self:
         return self
@@ -90,7 +98,7 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
             self._undo(entry, call)
             raise
 
-    def _exit(self, error: BaseException | None, taken: list[Entry[Lease]]) -> None:
+    def _exit(self, error: BaseException | None, taken: list[Entry[Lease] | None]) -> None:
         if (lease := self._take(taken)) is not None:
             lease._exit(error, None)
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import threading
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -25,6 +27,16 @@ ScopeT = TypeVar("ScopeT")
 TryScopeT = TypeVar("TryScopeT")
 LeaseT = TypeVar("LeaseT", bound=_native.Lease)
 
+_settling = threading.RLock()
+
+
+def _forget_parent() -> None:
+    global _settling
+    _settling = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
+
 
 def release_quietly(lease: _native.Lease | None) -> None:
     if lease is not None:
@@ -45,7 +57,7 @@ class Entry(Generic[LeaseT]):
 class ScopeBase(_native.Exit, Generic[LeaseT]):
     """A scope may be entered many times at once, so that it can be kept like a `threading.Lock`."""
 
-    __slots__ = ("_core", "_entries", "_name", "_owner", "_terms")
+    __slots__ = ("_core", "_entries", "_name", "_owner", "_strays", "_terms")
 
     def __init__(
         self, core: _native.Core, name: Name, terms: Terms, owner: _native.Owner | None
@@ -55,6 +67,8 @@ class ScopeBase(_native.Exit, Generic[LeaseT]):
         self._terms = terms
         self._owner = owner
         self._entries: list[Entry[LeaseT]] = []
+        #: How many of the entries have been left, without it being known which.
+        self._strays = 0
 
     def _start(self, party: _owners.Party) -> _native.Call:
         _events.start()
@@ -68,28 +82,47 @@ class ScopeBase(_native.Exit, Generic[LeaseT]):
             self._entries.remove(entry)
         entry.party.leave()
 
-    def _take(self, taken: list[Entry[LeaseT]]) -> LeaseT | None:
-        """Removes the entry that is being left, which need not be on the thread that entered."""
-        while self._entries:
-            entries = self._entries[::-1]
-            if len(entries) > 1:
-                party, caller = _owners.current(), _owners.caller()
-                entries.sort(key=lambda e: (e.party is not party, e.party.caller != caller))
-            taken[:] = entries[:1]
-            try:
-                self._entries.remove(entries[0])
-            except (ValueError, IndexError):
-                continue
-            entries[0].party.leave()
-            return entries[0].lease
-        raise RuntimeError("the scope has not been entered")
+    def _take(self, taken: list[Entry[LeaseT] | None]) -> LeaseT | None:
+        """Removes the entry that is being left, which need not be on the thread that entered.
 
-    def _abort(self, taken: list[Entry[LeaseT]]) -> None:
+        If that cannot be told from the others, it stays until they have all been left too.
+        """
+        entries = self._entries[::-1]
+        if not entries:
+            raise RuntimeError("the scope has not been entered")
+        entry: Entry[LeaseT] | None = entries[0]
+        if len(entries) > 1:
+            party = _owners.current()
+            entry = next((each for each in entries if each.party is party), None)
+        taken.append(entry)
+        if entry is None:
+            self._settle(1)
+            return None
+        self._entries.remove(entry)
+        entry.party.leave()
+        if self._strays:
+            self._settle(0)
+        return entry.lease
+
+    def _settle(self, strays: int) -> None:
+        with _settling:
+            self._strays += strays
+            entries = self._entries[:]
+            if len(entries) > self._strays:
+                return
+            self._strays = 0
+            del self._entries[: len(entries)]
+        for entry in entries:
+            entry.party.leave()
+            release_quietly(entry.lease)
+
+    def _abort(self, taken: list[Entry[LeaseT] | None]) -> None:
         if not taken:
             self._take(taken)
-        elif taken[0] in self._entries:
-            self._entries.remove(taken[0])
-        release_quietly(taken[0].lease)
+        if (entry := taken[0]) is not None:
+            if entry in self._entries:
+                self._entries.remove(entry)
+            release_quietly(entry.lease)
 
     def _for_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """A scope like this one, for one call of a decorated function."""

@@ -1,4 +1,5 @@
-"""The one Python thread of dlock's own. It passes on log messages and starts loss callbacks.
+"""dlock's two Python threads. One passes on log messages, so that a slow handler cannot delay the
+other, which starts loss callbacks.
 
 Native threads never take the GIL, so that renewal goes on whatever Python is doing.
 """
@@ -23,39 +24,54 @@ from dlock._errors import InvalidArgument
 logger = logging.getLogger("dlock")
 logger.addHandler(logging.NullHandler())
 
-_LOGS = 0
+#: Rings for log messages, and to stop a thread. Watches count on from it.
+_WAKE = 0
 
 
-class _Dispatcher:
-    def __init__(self) -> None:
+class _Listener:
+    """A thread that hands each tag of its bell to `handle`."""
+
+    def __init__(self, name: str, handle: Callable[[int], None]) -> None:
         self.bell = _native.Bell()
-        self.watches: dict[int, tuple[_native.Lease, Callable[[], object]]] = {}
-        self.tags = itertools.count(_LOGS + 1)
+        self.handle = handle
         self.stopping = False
-        self.thread = threading.Thread(target=self.run, name="dlock-events", daemon=True)
+        self.thread = threading.Thread(target=self.run, name=name, daemon=True)
+
+    def start(self) -> bool:
+        """Python refuses new threads while it exits, when locks must still work."""
+        with contextlib.suppress(RuntimeError):
+            if not self.thread.is_alive():
+                self.thread.start()
+        return self.thread.is_alive()
 
     def run(self) -> None:
-        self.forward_logs()
         # Under gevent this is a greenlet, which outlives a fork.
         while not self.stopping and not self.bell.inherited:
             poller = select.poll()
             poller.register(self.bell, select.POLLIN)
             poller.poll()
             for tag in self.bell.drain():
-                if tag == _LOGS:
-                    self.forward_logs()
-                else:
-                    self.look_at(tag)
+                self.handle(tag)
 
-    def forward_logs(self) -> None:
-        for level, message in self.bell.take_logs(_LOGS):
-            # A failing filter or handler must not cost a holder its loss callback.
+
+class _Dispatcher:
+    def __init__(self) -> None:
+        self.watches: dict[int, tuple[_native.Lease, Callable[[], object]]] = {}
+        self.tags = itertools.count(_WAKE + 1)
+        self.logs = _Listener("dlock-logs", self.forward_logs)
+        self.losses = _Listener("dlock-losses", self.look_at)
+        self.logs.bell.ring(_WAKE)
+
+    def forward_logs(self, tag: int) -> None:
+        for level, message in self.logs.bell.take_logs(tag):
             with contextlib.suppress(Exception):
                 logger.log(level, "%s", message)
 
     def look_at(self, tag: int) -> None:
+        if tag == _WAKE:
+            return
         lease, notify = self.watches[tag]
-        lost = lease._poll_lost(self.bell, tag)
+        lost = lease._poll_lost(self.losses.bell, tag)
         if lost is not None:
             del self.watches[tag]
         if lost:
@@ -67,16 +83,15 @@ _starting = threading.RLock()
 
 
 def start() -> _Dispatcher:
-    """Starts the thread at a process's first use of a client."""
+    """Starts the threads at a process's first use of a client."""
     global _dispatcher
     if _dispatcher is not None:
         return _dispatcher
     with _starting:
         if _dispatcher is None:
             dispatcher = _Dispatcher()
-            # Python refuses new threads while it exits, when locks must still work.
-            with contextlib.suppress(RuntimeError):
-                dispatcher.thread.start()
+            dispatcher.logs.start()
+            dispatcher.losses.start()
             _dispatcher = dispatcher
         return _dispatcher
 
@@ -84,6 +99,8 @@ def start() -> _Dispatcher:
 def watch(lease: _native.Lease, notify: Callable[[], object]) -> None:
     """Calls `notify`, which must not block, if `lease` is lost."""
     dispatcher = start()
+    if not dispatcher.losses.start():
+        logger.warning("Python is exiting, so no loss callback will run for %r", lease.name)
     tag = next(dispatcher.tags)
     dispatcher.watches[tag] = (lease, notify)
     dispatcher.look_at(tag)
@@ -119,11 +136,12 @@ def _forget_parent() -> None:
 def _stop() -> None:
     """A daemon thread that is logging while Python exits can abort the process."""
     threads = set(sys._current_frames())
-    if _dispatcher is not None and _dispatcher.thread.is_alive():
-        threads.discard(_dispatcher.thread.ident or 0)
-        _dispatcher.stopping = True
-        _dispatcher.bell.ring(_LOGS)
-        _dispatcher.thread.join(0.5)
+    for listener in () if _dispatcher is None else (_dispatcher.losses, _dispatcher.logs):
+        if listener.thread.is_alive():
+            threads.discard(listener.thread.ident or 0)
+            listener.stopping = True
+            listener.bell.ring(_WAKE)
+            listener.thread.join(0.5)
     _native.note_exit(len(threads) > 1)
 
 

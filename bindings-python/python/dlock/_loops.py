@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from asyncio import AbstractEventLoop, Future, get_running_loop
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Coroutine, Generator
+from typing import Any
+from weakref import WeakKeyDictionary, ref
 
 from dlock._native import Bell, Call
 
 
 class _Port:
-    __slots__ = ("bell", "waiters")
+    __slots__ = ("__weakref__", "bell", "waiters")
 
     def __init__(self, loop: AbstractEventLoop) -> None:
         self.bell = Bell()
@@ -23,15 +25,18 @@ class _Port:
                 waiter.set_result(None)
 
 
-_ports: WeakKeyDictionary[AbstractEventLoop, _Port] = WeakKeyDictionary()
+#: Weak both ways, so that a loop closed with a task still waiting is collected, claim and all.
+_ports: WeakKeyDictionary[AbstractEventLoop, ref[_Port]] = WeakKeyDictionary()
 
 
 async def finish(call: Call) -> None:
     """The outcome stays in `call` until this task runs, so a cancel can never strand a grant."""
     loop = get_running_loop()
-    port = _ports.get(loop)
+    known = _ports.get(loop)
+    port = None if known is None else known()
     if port is None or port.bell.inherited:
-        port = _ports[loop] = _Port(loop)
+        port = _Port(loop)
+        _ports[loop] = ref(port)
     tag = id(call)
     try:
         while not call.poll(port.bell, tag):
@@ -41,3 +46,26 @@ async def finish(call: Call) -> None:
         call.abandon()
         port.waiters.pop(tag, None)
         raise
+
+
+class Insistent(Coroutine[Any, Any, None]):
+    """Calls `anyway` if `body` is cancelled, even before its first line, which it cannot catch."""
+
+    __slots__ = ("_anyway", "_body")
+
+    def __init__(self, body: Coroutine[Any, Any, None], anyway: Callable[[], object]) -> None:
+        self._body = body
+        self._anyway = anyway
+
+    def __await__(self) -> Generator[Any, None, None]:
+        return self._body.__await__()
+
+    def send(self, value: Any) -> Any:
+        return self._body.send(value)
+
+    def throw(self, *error: Any) -> Any:
+        self._anyway()
+        return self._body.throw(*error)
+
+    def close(self) -> None:
+        self._body.close()

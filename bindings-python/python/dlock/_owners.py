@@ -37,9 +37,9 @@ class Party:
         self._token: Token[Party] | None = None
         self._token = _current.set(self)
 
-    def _is_here(self) -> bool:
+    def is_here(self, who: int) -> bool:
         """Only the context that made a token accepts it, which tells it from its copies."""
-        if self._token is None:
+        if self.caller != who or self._token is None:
             return False
         try:
             _current.reset(self._token)
@@ -62,14 +62,16 @@ class Party:
 
 
 def current() -> Party | None:
-    return _current.get(None)
+    """The running code's party, if it has a scope open."""
+    party = _current.get(None)
+    return party if party is not None and party.is_here(caller()) else None
 
 
 def enter() -> Party:
     """The running code's party, which must `leave` once for each call."""
     who = caller()
     party = _current.get(None)
-    if party is None or party.caller != who or not party._is_here():
+    if party is None or not party.is_here(who):
         party = Party(who)
     party._depth += 1
     return party

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast, overlo
 from dlock import _events, _native
 from dlock._common import ClientBase, Duration, Entry, ScopeBase, Terms, release_quietly
 from dlock._errors import Error, InvalidArgument
-from dlock._loops import finish
+from dlock._loops import Insistent, finish
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -43,11 +43,14 @@ class Lease(_native.Lease):
 
     __slots__ = ("__weakref__",)
 
-    async def release(self, *, wait: bool = True) -> None:
+    def release(self, *, wait: bool = True) -> Coroutine[Any, Any, None]:
         """Releases the lock; a second call does nothing. Raises `LockLost` if it had lapsed.
 
         With `wait=False`, returns without the store's answer. A cancelled release goes on.
         """
+        return Insistent(self._let_go(wait), lambda: release_quietly(self))
+
+    async def _let_go(self, wait: bool) -> None:
         if wait:
             await finish(self._release(False))
         else:
@@ -165,8 +168,11 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
         lease: Lease | None = await self._acquire(name, terms, owner)
         return lease
 
-    async def close(self) -> None:
+    def close(self) -> Coroutine[Any, Any, None]:
         """Invalidates every lease, then releases them. Waiting and later calls raise `Closed`."""
+        return Insistent(self._close(), self._core.close)
+
+    async def _close(self) -> None:
         await finish(self._core.close())
 
     async def __aenter__(self) -> Self:
