@@ -23,8 +23,9 @@
 // fork. In the child, inherited leases are lost, inherited clients connect afresh, and none of the
 // parent's callbacks runs.
 //
-// exit. After the program's atexit handlers and destructors, leases are released if it has no
-// other thread left. Otherwise they lapse within a ttl, since a thread may be working under one.
+// exit. After the program's atexit handlers and destructors, stdio is flushed and leases are
+// released, if it has no other thread left. Otherwise they lapse within a ttl, since a thread may
+// be working under one.
 
 #ifndef DLOCK_H
 #define DLOCK_H

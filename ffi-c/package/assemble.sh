@@ -10,8 +10,9 @@ lib=$out/lib
 version=$(cargo pkgid --manifest-path "$here/../Cargo.toml" | sed 's/.*[#@]//')
 soname=$(objdump -p "$release/libdlock_c.so" | awk '$1 == "SONAME" { print $2 }')
 
-mkdir -p "$out/include" "$out/share/doc/dlock" "$lib/pkgconfig" "$lib/cmake/dlock"
+mkdir -p "$out/include" "$out/share/dlock" "$out/share/doc/dlock" "$lib/pkgconfig" "$lib/cmake/dlock"
 cp "$here/../include/dlock.h" "$out/include"
+cp "$here/dlock.supp" "$out/share/dlock"
 cp "$here"/../../LICENSE-* "$out/share/doc/dlock"
 install "$release/libdlock_c.so" "$lib/libdlock.so.$version"
 ln -sf "libdlock.so.$version" "$lib/$soname"

@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
@@ -17,7 +18,7 @@ use crate::lease::dlock_lease;
 const OURS: [&str; 4] = ["dlock", "dlock-resolver", "dlock-events", "dlock-exit"];
 /// For threads that are just ending, and new ones that still have their parent's name.
 const SETTLE: Duration = Duration::from_millis(100);
-/// The most that exit is delayed, even if it interrupted a call that holds a mutex.
+/// The most that a step delays exit, even if it interrupted a call that holds a mutex.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 static ARMED: AtomicBool = AtomicBool::new(false);
@@ -42,16 +43,14 @@ extern "C" fn at_exit() {
     }
     enter(|| {
         let exiting = fs::read_link("/proc/thread-self").unwrap_or_default();
-        let (alive, ended) = mpsc::channel::<()>();
-        // Another thread, because this one has lost its thread-locals and must not get stuck.
-        let closer = thread::Builder::new().name("dlock-exit".into()).spawn(move || {
-            let _alive = alive;
-            close_all(&exiting);
-        });
-        if let Ok(closer) = closer
-            && ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Disconnected)
-        {
-            let _ = closer.join();
+        if let Some(alone) = aside(move || settle(&exiting)) {
+            if alone && dlock_lease::any_remain() {
+                // `exit` would do this after the release, and so write without the lock. It is done
+                // on this thread, which may hold a stream's mutex, and no other thread is left to.
+                // SAFETY: NULL stands for every stream.
+                unsafe { libc::fflush(null_mut()) };
+            }
+            aside(move || bridge::at_exit(!alone));
         }
         // Valgrind reports a running thread's storage as a leak. Elsewhere, waiting is only delay.
         if env::var("LD_PRELOAD").is_ok_and(|preload| preload.contains("vgpreload")) {
@@ -61,10 +60,21 @@ extern "C" fn at_exit() {
     });
 }
 
-fn close_all(exiting: &Path) {
+/// Runs `work` on another thread, because this one has lost its thread-locals and must not get stuck.
+fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (sender, receiver) = mpsc::channel();
+    let thread = thread::Builder::new().name("dlock-exit".into());
+    let thread = thread.spawn(move || drop(sender.send(work()))).ok()?;
+    let result = receiver.recv_timeout(PATIENCE).ok()?;
+    let _ = thread.join();
+    Some(result)
+}
+
+/// Stops callbacks from starting. True if the program is then left with only the exiting thread.
+fn settle(exiting: &Path) -> bool {
     Events::get().stop();
     let patience = if dlock_lease::any_remain() { SETTLE } else { Duration::ZERO };
-    bridge::at_exit(!within(patience, || is_alone(exiting).unwrap_or(false)));
+    within(patience, || is_alone(exiting).unwrap_or(false))
 }
 
 fn within(limit: Duration, condition: impl Fn() -> bool) -> bool {

@@ -5,7 +5,12 @@ from pathlib import Path
 
 import pytest
 
-VALGRIND = ["valgrind", "--quiet", "--error-exitcode=9", "--leak-check=full", "--fair-sched=try"]
+from harness import ROOT
+
+VALGRIND = [
+    *("valgrind", "--quiet", "--error-exitcode=9", "--leak-check=full", "--fair-sched=try"),
+    *("--num-callers=40", f"--suppressions={ROOT}/dist/c/share/dlock/dlock.supp"),
+]
 CASES = [
     case
     for file in ("calls.c", "callbacks.c")
@@ -29,3 +34,11 @@ def test_under_valgrind(run, cases, case):
 @pytest.mark.parametrize("case", ["exit_with_callbacks_pending", "exit_handlers_use_the_lock"])
 def test_exit_under_valgrind(run, cases, case):
     run(*VALGRIND, cases["shared"], case)
+
+
+def test_the_suppression_hides_no_leaked_handle(start, cases):
+    process = start(*VALGRIND, cases["shared"], "leak_leases")
+    _, report = process.communicate(timeout=60)
+    assert "definitely lost" in report
+    assert "case_leak_leases" in report
+    assert process.returncode == 9

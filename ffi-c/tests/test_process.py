@@ -55,13 +55,20 @@ def test_fork(run, program, server):
         ("exit_holding", 0),
         ("exit_with_callbacks_pending", 0),
         ("exit_by_pthread_exit", 0),
+        ("exit_inside_stdio", 0),
         ("exit_with_a_thread", 1),
+        ("exit_with_a_thread_inside_stdio", 1),
         ("exit_with_a_running_callback", 1),
     ],
 )
 def test_exit_releases_unless_a_thread_may_be_working(run, program, server, case, claims_left):
     assert run(program, case) == []
     assert server.claims("job") == claims_left
+
+
+def test_exit_flushes_what_was_written_under_the_lock_before_releasing(run, program, server):
+    assert run(program, "exit_with_buffered_output") == ["flushed"]
+    assert server.leftovers() == []
 
 
 def test_a_program_named_like_our_threads_keeps_its_lock(run, cases, server, tmp_path):

@@ -13,7 +13,7 @@ static void pause_here(void) {
 static void block_then_call(void *data, const char *message) {
     (void)message;
     pause_here();
-    CHECK(is_free(client, "inner"));
+    dlock_lease_free(hold(client, "inner"));
     dlock_lease_free(data);
     bump(&left);
 }

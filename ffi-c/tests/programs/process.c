@@ -155,6 +155,36 @@ CASE(exit_when_told) {
     meet("holding");
 }
 
+static ssize_t write_slowly(void *unused, const char *bytes, size_t size) {
+    (void)unused, (void)bytes;
+    usleep(100000);
+    CHECK(dlock_lease_valid(lease) && write(STDOUT_FILENO, "flushed\n", 8) == 8);
+    return (ssize_t)size;
+}
+
+CASE(exit_with_buffered_output) {
+    case_exit_holding();
+    FILE *file = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_slowly});
+    CHECK(file && fputs("written under the lock", file) >= 0);
+}
+
+static void *read_on(void *unused) {
+    flockfile(stdin);
+    bump(&entered);
+    return sleep_on(unused);
+}
+
+CASE(exit_with_a_thread_inside_stdio) {
+    case_exit_holding();
+    start_thread(read_on, NULL);
+    UNTIL(peek(&entered));
+}
+
+CASE(exit_inside_stdio) {
+    case_exit_holding();
+    flockfile(stdin);
+}
+
 static bool works_at_exit;
 
 static void work_under_the_lock(void) {
@@ -175,6 +205,12 @@ CASE(exit_handlers_use_the_lock) {
     works_at_exit = true;
     CHECK(atexit(work_under_the_lock) == 0);
     case_exit_holding();
+}
+
+CASE(leak_leases) {
+    client = new_client();
+    for (int turn = 0; turn < 10; turn++)
+        OK(dlock_release(hold(client, "job")));
 }
 
 static long resident_kib(void) {
