@@ -30,6 +30,8 @@ programs-node: dist-node
 	cp conformance/drivers/node/driver.mjs conformance/bench/node/bench.mjs $(NODE_BUILD)
 
 lint-node: addon-node
+	@scripts/need shellcheck:shellcheck
+	shellcheck bindings-node/tests/consumer/install.sh
 	$(NODE_TYPINGS) | diff -u bindings-node/lib/addon.d.ts -
 	$(NODE_TOOLS)/biome ci --error-on-warnings
 	$(NODE_TOOLS)/tsc -p bindings-node --noEmit

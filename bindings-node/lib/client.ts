@@ -8,6 +8,7 @@ import {
   text,
   toSettings,
   toTerms,
+  withMode,
   wrongType,
 } from "./options";
 
@@ -27,7 +28,7 @@ export class BaseClient implements AsyncDisposable {
       url == null ? undefined : text("the address", url instanceof URL ? url.href : url);
     const settings = toSettings(options);
     dispatcher.guard((handle) => dispatcher.core.open(handle, address, settings), this.#handle);
-    dispatcher.own(this.#handle, this);
+    dispatcher.collector.addClient(this.#handle, this);
   }
 
   /** Connects now, retrying transient failures until the connect timeout. */
@@ -69,19 +70,19 @@ export class BaseClient implements AsyncDisposable {
   }
 
   /** Like `withLock`, but shared with other readers. */
-  withReadLock<T>(name: string, body: Body<T>, options?: AcquireOptions): Promise<T> {
-    return this.withLock(name, body, { ...options, shared: true });
+  async withReadLock<T>(name: string, body: Body<T>, options?: AcquireOptions): Promise<T> {
+    return this.withLock(name, body, withMode(options, { shared: true }));
   }
 
   /** Like `withLock`, but takes one of `limit` permits. */
-  withSemaphore<T>(
+  async withSemaphore<T>(
     name: string,
     limit: number,
     body: Body<T>,
     options?: AcquireOptions,
   ): Promise<T> {
-    if (limit == null) return Promise.reject(wrongType("limit", "an integer", limit));
-    return this.withLock(name, body, { ...options, limit });
+    if (limit == null) throw wrongType("limit", "an integer", limit);
+    return this.withLock(name, body, withMode(options, { limit }));
   }
 
   /** Invalidates every lease, then releases them. Waiting and later calls reject with `Closed`. */
@@ -108,7 +109,7 @@ export class BaseClient implements AsyncDisposable {
       const done = (token: number, owner: number) => {
         if (token === 0) return resolve(null);
         const lease = new Lease(dispatcher, this, tag, name, token, owner);
-        dispatcher.own(tag, lease);
+        dispatcher.collector.addLease(tag, lease);
         resolve(lease);
       };
       dispatcher.expect(tag, { done, failed });

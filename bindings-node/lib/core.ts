@@ -62,4 +62,6 @@ export interface Platform {
   load(ring: () => void): Core;
   /** Says whether calls are pending, for which the process should stay alive. */
   keepAlive(pending: boolean): void;
+  /** Runs `task` after a delay, unless the process has nothing else to do. */
+  later(task: () => void, milliseconds: number): void;
 }

@@ -1,5 +1,8 @@
+import { Collector } from "./collector";
 import { type Core, News, type Platform } from "./core";
 import { DlockError, type ErrorKind, fromCore } from "./errors";
+import { wrongType } from "./options";
+import { Table } from "./table";
 
 /** Where dlock's messages go. `console`, pino and winston all fit. */
 export interface Logger {
@@ -15,14 +18,15 @@ export interface Waiter {
   failed(error: DlockError): void;
 }
 
+const LEVELS = ["debug", "info", "warn", "error"] as const;
 const BATCH = 256;
 
 /** @internal Hands the core's news to whoever awaits it. There is one for each build of the core. */
 export class Dispatcher {
   readonly core: Core;
-  readonly #collector = new FinalizationRegistry<number>((handle) => this.core.forget(handle));
+  readonly collector: Collector;
   readonly #platform: Platform;
-  readonly #calls = new Map<number, Waiter>();
+  readonly #calls = new Table<Waiter>();
   /** Unlike calls, these do not keep the process alive. */
   readonly #watches = new Map<number, Waiter>();
   readonly #records = new Float64Array(BATCH * 4);
@@ -32,25 +36,17 @@ export class Dispatcher {
   constructor(platform: Platform) {
     this.#platform = platform;
     this.core = platform.load(() => this.#drain());
+    this.collector = new Collector(this.core, platform);
   }
 
   nextNumber(): number {
     return ++this.#lastNumber;
   }
 
-  /** Has the core told if `object`, a client or a lease, is collected. */
-  own(handle: number, object: object): void {
-    this.#collector.register(object, handle, object);
-  }
-
-  disown(_handle: number, object: object): void {
-    this.#collector.unregister(object);
-  }
-
   /** Records who awaits a call that the core has just taken. */
   expect(tag: number, waiter: Waiter): void {
     if (this.#calls.size === 0) this.#platform.keepAlive(true);
-    this.#calls.set(tag, waiter);
+    this.#calls.add(tag, waiter);
   }
 
   /** Starts a call that yields nothing. */
@@ -82,6 +78,9 @@ export class Dispatcher {
   }
 
   setLogger(logger: Logger | undefined): void {
+    if (logger != null && LEVELS.some((level) => typeof logger[level] !== "function")) {
+      throw wrongType("the logger", `an object with the methods ${LEVELS.join(", ")}`, logger);
+    }
     this.#logger = logger;
     this.core.receiveLogs();
   }
@@ -95,13 +94,12 @@ export class Dispatcher {
   }
 
   #take(tag: number): Waiter | undefined {
-    const call = this.#calls.get(tag);
+    const call = this.#calls.take(tag);
     if (call === undefined) {
       const watch = this.#watches.get(tag);
       this.#watches.delete(tag);
       return watch;
     }
-    this.#calls.delete(tag);
     if (this.#calls.size === 0) this.#platform.keepAlive(false);
     return call;
   }

@@ -33,3 +33,12 @@ export function fromCore(error: unknown): DlockError {
 export function cancelled(signal: AbortSignal): DlockError {
   return new DlockError("Cancelled", "the acquire was aborted", { cause: signal.reason });
 }
+
+/** @internal Anything can be thrown, even a value that has no text. */
+export function show(thrown: unknown): string {
+  try {
+    return String(thrown);
+  } catch {
+    return typeof thrown;
+  }
+}

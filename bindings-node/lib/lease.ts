@@ -1,5 +1,5 @@
 import type { Dispatcher } from "./dispatcher";
-import { DlockError } from "./errors";
+import { DlockError, show } from "./errors";
 import { Owner, wrongType } from "./options";
 
 /** A held lock. It renews itself until it is released or lost, even if it is collected. */
@@ -11,7 +11,6 @@ export class Lease implements AsyncDisposable {
   readonly #dispatcher: Dispatcher;
   readonly #handle: number;
   /** Keeps the client from being collected. */
-  // biome-ignore lint/correctness/noUnusedPrivateClassMembers: it is held, not read
   readonly #client: object;
   #owner: number | Owner;
   #released = false;
@@ -32,6 +31,11 @@ export class Lease implements AsyncDisposable {
     this.#client = client;
     this.#handle = handle;
     this.#owner = owner;
+  }
+
+  /** @internal */
+  static client(lease: Lease): object {
+    return lease.#client;
   }
 
   /** The handle with which to re-enter this lock. */
@@ -83,7 +87,7 @@ export class Lease implements AsyncDisposable {
     const run = () =>
       Promise.resolve(signal.reason)
         .then(callback)
-        .catch((error) => this.#dispatcher.log("error", `a loss callback threw: ${error}`));
+        .catch((error) => this.#dispatcher.log("error", `a loss callback threw: ${show(error)}`));
     if (signal.aborted) run();
     else signal.addEventListener("abort", run, { once: true });
   }
@@ -96,7 +100,7 @@ export class Lease implements AsyncDisposable {
     if (this.#released) return Promise.resolve();
     this.#released = true;
     const dispatcher = this.#dispatcher;
-    dispatcher.disown(this.#handle, this);
+    dispatcher.collector.removeLease(this.#handle, this);
     if (options?.wait !== false) {
       return dispatcher.call((tag) => dispatcher.core.release(tag, this.#handle));
     }

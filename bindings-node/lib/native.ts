@@ -1,16 +1,17 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { setInterval } from "node:timers";
+import { setInterval, setTimeout } from "node:timers";
 import type { Addon } from "./addon";
 import type { Platform } from "./core";
 import { DlockError } from "./errors";
 
 /** Opens the add-on for this machine. Its folders are named like `linux-x64-gnu`. */
 function openAddon(): typeof Addon {
-  const folder = join(__dirname, "..", "prebuilds");
-  if (!existsSync(folder)) {
+  // A bundle that is an ES module has no __dirname.
+  const folder = typeof __dirname === "string" && join(__dirname, "..", "prebuilds");
+  if (!folder || !existsSync(folder)) {
     const cure = 'if it is bundled, mark "libdlock" as external';
-    throw new DlockError("Unsupported", `libdlock cannot find its add-on in ${folder}; ${cure}`);
+    throw new DlockError("Unsupported", `libdlock cannot find its prebuilds folder; ${cure}`);
   }
   const machine = `${process.platform}-${process.arch}`;
   const builds = readdirSync(folder);
@@ -37,4 +38,5 @@ export const native: Platform = {
     if (pending) anchor.ref();
     else anchor.unref();
   },
+  later: (task, milliseconds) => void setTimeout(task, milliseconds).unref(),
 };

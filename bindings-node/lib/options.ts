@@ -68,8 +68,16 @@ function milliseconds(what: string, value: unknown): number {
   throw wrongType(what, "a number of milliseconds", value);
 }
 
+function isSignal(value: unknown): boolean {
+  const signal = value as AbortSignal | null;
+  return typeof signal?.aborted === "boolean" && typeof signal.addEventListener === "function";
+}
+
 function entries(options: unknown): [string, unknown][] {
   if (typeof options !== "object") throw wrongType("the options", "an object", options);
+  if (isSignal(options)) {
+    throw new DlockError("InvalidArgument", "an AbortSignal goes in the options, as { signal }");
+  }
   return Object.entries(options ?? {}).filter(([, value]) => value != null);
 }
 
@@ -81,6 +89,11 @@ export function toSettings(options: ClientOptions): Setting[] {
     const plain = typeof value === "number" || typeof value === "boolean";
     return { name, value: plain ? String(value) : text(key, value) };
   });
+}
+
+/** @internal Adds a mode to the options. A spread would drop what is not an options object. */
+export function withMode(options: AcquireOptions = {}, mode: AcquireOptions): AcquireOptions {
+  return Object.assign(Object.fromEntries(entries(options)), mode);
 }
 
 /** @internal An unknown option is refused: `timeout` for `timeoutMs` would wait for ever. */
@@ -107,7 +120,7 @@ export function toTerms(options: AcquireOptions): Terms {
         terms.label = text(key, value);
         break;
       case "signal":
-        if (typeof (value as AbortSignal).addEventListener === "function") break;
+        if (isSignal(value)) break;
         throw wrongType(key, "an AbortSignal", value);
       default: {
         const known = "timeoutMs, maxHoldMs, shared, limit, owner, label and signal";
