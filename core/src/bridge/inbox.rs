@@ -1,7 +1,7 @@
 //! Calls and watched leases, kept under the host's tags until there is news of them.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::task::Poll;
+use std::task::{Poll, Waker};
 
 use rustc_hash::FxHashMap;
 
@@ -32,7 +32,8 @@ enum Entry {
 /// A grant becomes a lease only in [`drain`](Self::drain), so until then a cancel undoes it.
 pub struct Inbox {
     port: Arc<Port>,
-    entries: Mutex<FxHashMap<u64, Entry>>,
+    /// Each keeps its waker, which is then made once, and freed by the host's thread.
+    entries: Mutex<FxHashMap<u64, (Entry, Waker)>>,
 }
 
 impl Inbox {
@@ -45,9 +46,9 @@ impl Inbox {
     pub fn submit(&self, tag: u64, mut call: Call) {
         let (waker, mut entries) = (self.port.waker(tag), lock(&self.entries));
         match call.poll(&waker) {
-            Poll::Pending => drop(entries.insert(tag, Entry::Call(call))),
+            Poll::Pending => drop(entries.insert(tag, (Entry::Call(call), waker))),
             Poll::Ready(outcome) => {
-                entries.insert(tag, Entry::Done(outcome));
+                entries.insert(tag, (Entry::Done(outcome), waker.clone()));
                 waker.wake();
             }
         }
@@ -55,8 +56,9 @@ impl Inbox {
 
     /// Asks for a notice when `lease` ends, or has ended.
     pub fn watch(&self, tag: u64, lease: Arc<HostLease>) {
-        lock(&self.entries).insert(tag, Entry::Watch(lease));
-        self.port.waker(tag).wake();
+        let waker = self.port.waker(tag);
+        lock(&self.entries).insert(tag, (Entry::Watch(lease), waker.clone()));
+        waker.wake();
     }
 
     /// Has this inbox, in place of any other, receive the messages from [`super::capture_logs`].
@@ -67,7 +69,7 @@ impl Inbox {
     /// Withdraws a call or a watch. False if its notice has already been drained.
     pub fn cancel(&self, tag: u64) -> bool {
         let entry = lock(&self.entries).remove(&tag);
-        if let Some(Entry::Done(Ok(Some(lease)))) = &entry {
+        if let Some((Entry::Done(Ok(Some(lease))), _)) = &entry {
             let _ = lease.release_now();
         }
         entry.is_some()
@@ -78,25 +80,19 @@ impl Inbox {
         let tags = self.port.drain();
         let mut notices = Vec::with_capacity(tags.len());
         for tag in tags {
-            let waker = self.port.waker(tag);
             if tag == LOGS {
-                notices.extend(
-                    take_logs(&waker).into_iter().map(|(level, text)| Notice::Log(level, text)),
-                );
+                let logs = take_logs(&self.port.waker(LOGS));
+                notices.extend(logs.into_iter().map(|(level, text)| Notice::Log(level, text)));
                 continue;
             }
             let mut entries = lock(&self.entries);
-            let news = match entries.get_mut(&tag) {
-                None => continue,
-                Some(Entry::Call(call)) => {
-                    call.poll(&waker).map(|outcome| Notice::Done(tag, outcome))
-                }
-                Some(Entry::Done(outcome)) => {
+            let Some((entry, waker)) = entries.get_mut(&tag) else { continue };
+            let news = match entry {
+                Entry::Call(call) => call.poll(waker).map(|outcome| Notice::Done(tag, outcome)),
+                Entry::Done(outcome) => {
                     Poll::Ready(Notice::Done(tag, std::mem::replace(outcome, Ok(None))))
                 }
-                Some(Entry::Watch(lease)) => {
-                    lease.poll_lost(&waker).map(|loss| Notice::Ended(tag, loss))
-                }
+                Entry::Watch(lease) => lease.poll_lost(waker).map(|loss| Notice::Ended(tag, loss)),
             };
             if let Poll::Ready(notice) = news {
                 entries.remove(&tag);
