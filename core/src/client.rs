@@ -1,8 +1,8 @@
 //! The client: a configuration, and a session for each process that uses it.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 
 use arc_swap::ArcSwapOption;
 
@@ -22,6 +22,8 @@ struct Inner {
     make_host: Box<dyn Fn() -> Result<Arc<dyn Host>> + Send + Sync>,
     /// Not a mutex, which a fork could copy while locked.
     session: ArcSwapOption<Session>,
+    /// The session after `close`, whose descriptors must not wait for a host to collect the client.
+    closing: ArcSwapOption<Weak<Session>>,
     closed: AtomicBool,
 }
 
@@ -51,8 +53,8 @@ impl Client {
         config: Config,
         make_host: impl Fn() -> Result<Arc<dyn Host>> + Send + Sync + 'static,
     ) -> Self {
-        let (session, closed) = Default::default();
-        Self(Arc::new(Inner { config, make_host: Box::new(make_host), session, closed }))
+        let (session, closing, closed) = Default::default();
+        Self(Arc::new(Inner { config, make_host: Box::new(make_host), session, closing, closed }))
     }
 
     /// Connects now, unless the client is connected.
@@ -77,8 +79,14 @@ impl Client {
 
     /// Invalidates every lease, then releases them. Waiting and later calls fail with `Closed`.
     pub fn close(&self) -> Completion {
-        self.0.closed.store(true, SeqCst);
-        match self.0.session.load_full().filter(|session| !session.is_defunct()) {
+        let inner = &*self.0;
+        inner.closed.store(true, SeqCst);
+        let session = inner.session.load_full().inspect(|session| {
+            inner.closing.store(Some(Arc::new(Arc::downgrade(session))));
+            inner.session.store(None);
+        });
+        let session = session.or_else(|| inner.closing.load_full()?.upgrade());
+        match session.filter(|session| !session.is_defunct()) {
             Some(session) => Completion::start(&session, Sender::Either, |engine, now| {
                 Ok(engine.close(false, now))
             }),
