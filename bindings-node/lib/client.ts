@@ -1,3 +1,4 @@
+import { onAbort } from "./abort";
 import type { Dispatcher } from "./dispatcher";
 import { cancelled, fromCore } from "./errors";
 import { Lease } from "./lease";
@@ -60,6 +61,8 @@ export class BaseClient implements AsyncDisposable {
     const lease = await this.acquire(name, options as AcquireOptions | undefined);
     let result: T;
     try {
+      // Grants come in batches, and an earlier body may have blocked or closed the client.
+      lease.check();
       result = await body(lease);
     } catch (error) {
       await lease.release().catch(() => {});
@@ -99,7 +102,7 @@ export class BaseClient implements AsyncDisposable {
     const tag = dispatcher.nextNumber();
     const signal = options?.signal;
     try {
-      const terms = options === undefined ? undefined : toTerms(options);
+      const terms = options === undefined ? undefined : toTerms(options, tries);
       if (signal?.aborted) throw cancelled(signal);
       dispatcher.core.acquire(tag, this.#handle, text("the lock name", name), tries, terms);
     } catch (error) {
@@ -115,8 +118,6 @@ export class BaseClient implements AsyncDisposable {
       dispatcher.expect(tag, { done, failed });
     });
     if (signal == null) return granted;
-    const abort = () => dispatcher.cancel(tag, cancelled(signal));
-    signal.addEventListener("abort", abort, { once: true });
-    return granted.finally(() => signal.removeEventListener("abort", abort));
+    return granted.finally(onAbort(signal, () => dispatcher.cancel(tag, cancelled(signal))));
   }
 }

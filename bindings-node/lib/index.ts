@@ -38,7 +38,13 @@ export class Client extends BaseClient {
 
 /** Makes a client and connects it, retrying transient failures until the connect timeout. */
 export async function connect(url?: string | URL, options?: ClientOptions): Promise<Client> {
-  return new Client(url, options).ready();
+  const client = new Client(url, options);
+  try {
+    return await client.ready();
+  } catch (error) {
+    await client.close();
+    throw error;
+  }
 }
 
 /** Sends dlock's messages to `logger`. Without one, dlock prints nothing. */

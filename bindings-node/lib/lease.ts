@@ -66,8 +66,8 @@ export class Lease implements AsyncDisposable {
   get signal(): AbortSignal {
     if (this.#loss === undefined) {
       this.#loss = new AbortController();
-      if (!this.#released)
-        this.#dispatcher.watch(this.#handle, (error) => this.#loss?.abort(error));
+      // Bound, since a closure here would keep the lease from being collected.
+      if (!this.#released) this.#dispatcher.watch(this.#handle, this.#loss.abort.bind(this.#loss));
     }
     // After a blocked loop, the news of a loss may still be on its way.
     if (!this.#released && !this.valid) {
@@ -80,7 +80,7 @@ export class Lease implements AsyncDisposable {
     return this.#loss.signal;
   }
 
-  /** Calls `callback` if the lease is, or has been, lost. What it throws is logged. */
+  /** Calls `callback` if the lease is lost before its release. What it throws is logged. */
   onLost(callback: (error: DlockError) => unknown): void {
     if (typeof callback !== "function") throw wrongType("the callback", "a function", callback);
     const { signal } = this;

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { setInterval, setTimeout } from "node:timers";
+import { setTimeout } from "node:timers";
+import { MessageChannel, type MessagePort } from "node:worker_threads";
 import type { Addon } from "./addon";
 import type { Platform } from "./core";
 import { DlockError } from "./errors";
@@ -28,13 +29,14 @@ function openAddon(): typeof Addon {
   throw new DlockError("Unsupported", `libdlock cannot run on ${machine}: ${problems.join("; ")}`);
 }
 
-let anchor: NodeJS.Timeout | undefined;
+/** Not a timer, which a test's fake clock could replace. */
+let anchor: MessagePort | undefined;
 
 /** @internal */
 export const native: Platform = {
   load: (ring) => new (openAddon())(ring),
   keepAlive(pending) {
-    anchor ??= setInterval(() => {}, 2 ** 31 - 1);
+    anchor ??= new MessageChannel().port1;
     if (pending) anchor.ref();
     else anchor.unref();
   },

@@ -78,27 +78,43 @@ function entries(options: unknown): [string, unknown][] {
   if (isSignal(options)) {
     throw new DlockError("InvalidArgument", "an AbortSignal goes in the options, as { signal }");
   }
+  // A getter or an inherited option would be dropped in silence. Another realm's objects are plain.
+  const prototype = Object.getPrototypeOf(options ?? {});
+  if (prototype !== null && Object.getPrototypeOf(prototype) !== null) {
+    throw new DlockError("InvalidArgument", "the options must be a plain object");
+  }
   return Object.entries(options ?? {}).filter(([, value]) => value != null);
 }
+
+const TEXTS = ["prefix", "username", "password"];
 
 /** @internal Which names exist is for the core to say. A bare number is not taken for a duration. */
 export function toSettings(options: ClientOptions): Setting[] {
   return entries(options).map(([key, value]) => {
     const name = key.replace(/Ms$/, "").replace(/(?<=[a-z])[A-Z]/g, (c) => `_${c.toLowerCase()}`);
     if (key.endsWith("Ms")) return { name, value: milliseconds(key, value) };
-    const plain = typeof value === "number" || typeof value === "boolean";
+    // `prefix: testing && "test:"` must not become the prefix "false".
+    const plain = ["number", "boolean"].includes(typeof value) && !TEXTS.includes(name);
     return { name, value: plain ? String(value) : text(key, value) };
   });
 }
 
 /** @internal Adds a mode to the options. A spread would drop what is not an options object. */
 export function withMode(options: AcquireOptions = {}, mode: AcquireOptions): AcquireOptions {
-  return Object.assign(Object.fromEntries(entries(options)), mode);
+  const given = Object.fromEntries(entries(options));
+  for (const [key, value] of entries(mode)) {
+    if ((given[key] ?? value) === value) continue;
+    throw new DlockError("InvalidArgument", `the option ${key} contradicts the method called`);
+  }
+  return Object.assign(given, mode);
 }
 
 /** @internal An unknown option is refused: `timeout` for `timeoutMs` would wait for ever. */
-export function toTerms(options: AcquireOptions): Terms {
+export function toTerms(options: AcquireOptions, tries: boolean): Terms {
   const terms: Terms = {};
+  if (tries && options?.timeoutMs != null) {
+    throw new DlockError("InvalidArgument", "tryAcquire does not wait; for timeoutMs, use acquire");
+  }
   for (const [key, value] of entries(options)) {
     switch (key) {
       case "timeoutMs":

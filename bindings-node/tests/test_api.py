@@ -146,3 +146,40 @@ def test_client_options_reach_the_store(run, server):
         assert.ok(lease.remainingMs > 0 && lease.remainingMs <= 2000);
     """)
     assert server.admin.keys() == [b"app:dlock:records"]
+
+
+def test_options_that_would_be_dropped_or_misread_are_refused(run):
+    run("""
+        const client = await connect();
+        const refused = (call, message) => assert.rejects(call, kind("InvalidArgument", message));
+        class Config { get prefix() { return "app:"; } }
+        await refused(connect(undefined, new Config()), /plain object/);
+        await refused(connect(undefined, { prefix: false }), /prefix/);
+        await refused(client.acquire("job", Object.create({ timeoutMs: 10 })), /plain object/);
+        await refused(client.tryAcquire("job", { timeoutMs: 10 }), /does not wait/);
+        await refused(client.withReadLock("job", assert.fail, { shared: false }), /shared/);
+    """)
+
+
+def test_a_body_never_starts_on_a_lease_that_is_over(run):
+    run("""
+        const client = await connect();
+        const gate = await client.acquire("job");
+        let started = 0;
+        const body = () => { started++; client.close(); };
+        const readers = Promise.allSettled([1, 2, 3].map(() => client.withReadLock("job", body)));
+        await sleep(50);
+        await gate.release();
+        await readers;
+        assert.equal(started, 1);
+    """)
+
+
+def test_one_signal_withdraws_many_waits_without_a_warning(run):
+    run("""
+        const client = await connect();
+        await client.acquire("job");
+        const signal = AbortSignal.timeout(50);
+        const wait = () => assert.rejects(client.acquire("job", { signal }), kind("Cancelled"));
+        await Promise.all(Array.from({ length: 50 }, wait));
+    """)

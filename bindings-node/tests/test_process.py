@@ -242,3 +242,31 @@ def test_a_million_cycles_leave_memory_flat(run, server):
     assert heap < 2_000_000
     assert native < 16_000_000
     assert server.leftovers() == []
+
+
+def test_closed_and_failed_clients_keep_no_descriptors(run):
+    run("""
+        const { readdirSync } = await import("node:fs");
+        const [count, clients] = [() => readdirSync("/proc/self/fd").length, []];
+        await (await connect()).close();
+        const before = count();
+        for (let round = 0; round < 50; round++) {
+          clients.push(await connect());
+          await clients.at(-1).withLock("job", () => {});
+          await clients.at(-1).close();
+          await assert.rejects(connect(undefined, { password: "wrong" }), kind("Denied"));
+        }
+        await until(() => count() <= before);
+    """)
+
+
+def test_a_pending_call_keeps_the_process_alive_after_fake_timers(run):
+    run("""
+        const { mock } = await import("node:test");
+        process.removeAllListeners("warning");
+        mock.timers.enable();
+        const client = await connect();
+        mock.timers.reset();
+        await client.acquire("job");
+        await assert.rejects(client.acquire("job", { timeoutMs: 200 }), kind("Timeout"));
+    """)
