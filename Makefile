@@ -31,16 +31,14 @@ test-rust: toolchain
 	cargo test --quiet --locked -p dlock-core
 
 # The conformance scenarios, and each binding's own tests.
-test-suite: programs
-	@scripts/need $(REDIS) faketime:faketime
-	$(VENV)/bin/pytest -q -n 4 $(ARGS)
+test-suite: programs servers peers
+	$(VENV)/bin/pytest -q -n 8 $(ARGS)
 
-soak: ARGS += --all-mixes
+soak: ARGS += --mixes pairs
 soak: test-suite
 	DLOCK_SEEDS=50000 PROPTEST_CASES=20000 cargo test --release --locked -p dlock-core
 
-bench: programs
-	@scripts/need $(REDIS)
+bench: programs servers peers
 	$(PYTHON) -m bench $(ARGS)
 
 clean:
@@ -67,3 +65,4 @@ format-rust:
 	cargo fmt
 
 include bindings-python/rules.mk ffi-c/rules.mk bindings-node/rules.mk bindings-jvm/rules.mk
+include conformance/rules.mk

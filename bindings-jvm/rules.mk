@@ -16,7 +16,7 @@ JVM_BENCH := $(wildcard conformance/bench/java/*.java)
 JVM_CHECKS := $(wildcard bindings-jvm/tests/java/*.java bindings-jvm/tests/java/dev/dlock/*.java)
 JVM_CONSUMER := bindings-jvm/tests/consumer/src/main/java/Count.java
 JVM_FORMATTED := $(filter-out %/Native.java,$(JVM_SOURCES)) $(JVM_DRIVER) $(JVM_BENCH) \
-	$(JVM_CHECKS) $(JVM_CONSUMER)
+	$(JVM_CHECKS) $(JVM_CONSUMER) $(wildcard conformance/peers/*/*.java)
 
 dist-jvm: $(JVM_JAR)
 

@@ -8,8 +8,10 @@ import sys
 import pytest
 
 import dlock
+from harness.fixtures import every_store
 
 
+@every_store
 def test_ctrl_c_ends_a_wait_and_withdraws_the_claim(run, rival):
     program = """
         import os, signal, threading, time, dlock
@@ -80,6 +82,7 @@ def test_a_signal_in_an_inner_scope_does_not_end_re_entry(run):
     run(program)
 
 
+@every_store
 def test_a_task_cancelled_at_any_step_leaves_nothing_held(server):
     async def main():
         client, dice = await dlock.aio.connect(server.url, ttl=60), random.Random(1)

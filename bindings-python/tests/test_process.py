@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dlock
+from harness.fixtures import every_store
 from harness.processes import until
 
 
+@every_store
 @pytest.mark.parametrize("child", ["lease.release()", "pass", "sys.exit()", "client.close()"])
 def test_a_forked_child_cannot_touch_its_parents_lease(run, child):
     program = f"""
@@ -40,6 +42,7 @@ def test_a_forked_child_cannot_touch_its_parents_lease(run, child):
     run(program)
 
 
+@every_store
 def test_clients_old_and_new_work_in_children_forked_under_load(run):
     program = """
         import asyncio, os, threading, warnings, dlock
@@ -106,6 +109,7 @@ EXITS = """
 """
 
 
+@every_store
 def test_five_hundred_processes_exit_cleanly(run, server):
     kinds = ["held", "callback", "generator", "asyncio", "waiting", "churning", "stuck-callback"]
 
@@ -113,12 +117,13 @@ def test_five_hundred_processes_exit_cleanly(run, server):
         kind = kinds[number % len(kinds)]
         assert run(EXITS, f"job:{number}", kind, timeout=10) == ""
         # A daemon thread may still be working under the lock, so that one is left to lapse.
-        assert server.admin.exists(f"job:{number}") == (kind in kinds[4:]), kind
+        assert server.claims(f"job:{number}") == (kind in kinds[4:]), kind
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(exit_once, range(500)))
 
 
+@every_store
 def test_locks_work_in_exit_handlers(run, server):
     program = """
         import atexit
@@ -131,7 +136,7 @@ def test_locks_work_in_exit_handlers(run, server):
         lease = client.acquire("job")
     """
     assert run(program) == "True\n"
-    assert server.leftovers() == []
+    assert server.claims("job") == server.claims("other") == 0
 
 
 def test_a_collected_lease_stays_held_and_is_named_in_a_warning(server, rival, caplog):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dlock
+from harness.fixtures import every_store
 from harness.processes import until
 
 
@@ -159,6 +160,7 @@ def test_a_shared_scope_left_from_elsewhere_never_releases_another_callers_lease
     assert rival.acquire("pool", timeout=1)
 
 
+@every_store
 @pytest.mark.parametrize("threads", [1, 4])
 def test_a_loop_of_re_entries_keeps_renewing(client, threads):
     def work(name):

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import re
 import statistics
 import subprocess
 
 from bench.rows import ROWS, Command, Row
-from harness import RELEASE
-from harness.processes import free_port, listens, spawn, stop, until
-from harness.redis_server import RedisServer
-
-#: Held in each direction. With the relay's own wake-ups, a round trip takes about 1 ms.
-DELAY_MICROS = 420
+from bench.stores import STORES, Store
 
 
 def measure(row: Row, command: Command, url: str, seconds: float) -> float:
@@ -28,12 +24,13 @@ def show(row: Row, figures: list[float]) -> str:
     return f"{float(f'{statistics.median(figures):.3g}'):,.0f}{unit}"
 
 
-def report(row: Row, server: RedisServer, url: str, rounds: int, seconds: float) -> None:
+def report(row: Row, store: Store, rounds: int, seconds: float) -> None:
+    url = store.slow_url if row.slow_link else store.url
     commands = [row.ours, *(command for command, _ in row.peers.values())]
     figures: dict[Command, list[float]] = {command: [] for command in commands}
     for _ in range(rounds):
         for command in commands:
-            server.admin.flushall()
+            store.reset()
             figures[command].append(measure(row, command, url, seconds))
         commands.reverse()
     ours = figures[row.ours]
@@ -55,18 +52,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1.5)
     options = parser.parse_args()
-    with RedisServer() as server:
-        port = free_port()
-        relay = spawn([RELEASE / "delay", str(port), str(server.port), str(DELAY_MICROS)])
-        try:
-            until(lambda: listens(port), what="the slow link")
-            print("| Workload | dlock | Peer | Ratio (range) | Target |\n|---|---|---|---|---|")
-            for row in ROWS:
-                if re.search(options.pattern, row.title, re.IGNORECASE):
-                    url = f"redis://127.0.0.1:{port}" if row.slow_link else server.url
-                    report(row, server, url, options.rounds, options.seconds)
-        finally:
-            stop(relay)
+    rows = [row for row in ROWS if re.search(options.pattern, row.title, re.IGNORECASE)]
+    print("| Workload | dlock | Peer | Ratio (range) | Target |\n|---|---|---|---|---|")
+    for store, group in itertools.groupby(rows, lambda row: row.store):
+        with STORES[store]() as store_under_test:
+            for row in group:
+                report(row, store_under_test, options.rounds, options.seconds)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
+import kazoo.client
 import redis
 import redis.asyncio
 import redis_lock
@@ -31,6 +32,11 @@ def locker(contender: str, url: str) -> Locker:
         return dlock.connect(url).lock
     if contender == "dlock-nowait":
         return functools.partial(NoWait, dlock.connect(url))
+    if contender == "kazoo":
+        zookeeper = kazoo.client.KazooClient(url.removeprefix("zk://"))
+        zookeeper.start()
+        # A new Lock makes sure of its parent first, so each is kept.
+        return functools.cache(lambda name: zookeeper.Lock(f"/kazoo/{name}"))
     connection = redis.Redis.from_url(url)
     if contender == "redis-py":
         return lambda name: connection.lock(name, timeout=10, sleep=0.001)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import BUILD, RELEASE
@@ -22,6 +22,7 @@ class Row:
     #: "rate" is better when higher; the others are times.
     figure: str = "rate"
     slow_link: bool = False
+    store: str = "redis"
 
 
 def python(
@@ -52,9 +53,19 @@ def node(title: str, workload: str, callers: int, target: float) -> Row:
     return Row(title, (*NODE, workload, "dlock"), peers, callers)
 
 
-def java(title: str, workload: str, callers: int, target: float) -> Row:
-    peers = {peer: ((*JAVA, workload, peer), target) for peer in ("RLock", "RFencedLock")}
+def java(
+    title: str,
+    workload: str,
+    callers: int,
+    target: float,
+    names: Sequence[str] = ("RLock", "RFencedLock"),
+) -> Row:
+    peers = {peer: ((*JAVA, workload, peer), target) for peer in names}
     return Row(title, (*JAVA, workload, "dlock"), peers, callers)
+
+
+def on(store: str, row: Row) -> Row:
+    return replace(row, store=store)
 
 
 ROWS = [
@@ -82,4 +93,8 @@ ROWS = [
     python("1 ms link: Python, 16 threads", "threads", {PY: None}, 16, slow_link=True),
     python("1 ms link: asyncio, 256 tasks", "tasks", {PY: None}, 256, slow_link=True),
     python("1 ms link: hand-over", "hand_over", {PRL: None}, figure="micros", slow_link=True),
+    on("zk", java("ZooKeeper, Java, one caller", "threads", 1, 1.2, ["Curator"])),
+    on("zk", java("ZooKeeper, Java, 64 threads", "threads", 64, 4, ["Curator"])),
+    on("zk", python("ZooKeeper, Python, one caller", "threads", {"kazoo": 2})),
+    on("zk", python("ZooKeeper, hand-over", "hand_over", {"kazoo": None}, figure="micros")),
 ]

@@ -1,31 +1,49 @@
 """The pytest plugin that runs each scenario on every backend and mix of languages that suits it.
 
 A scenario takes `world`, whose clients alternate between two languages, or `solo`, which has one.
-It names the capabilities that it needs with `@pytest.mark.needs(...)`.
+It names the capabilities, the backend or the language that it needs with `@pytest.mark.needs(...)`.
 """
 
 from __future__ import annotations
 
 import itertools
+import zlib
 from collections.abc import Iterator
 
 import pytest
 
+from harness.backends import BACKENDS, Backend, Server
 from harness.languages import LANGUAGES, Language
-from harness.redis_server import RedisServer
-from harness.world import BACKENDS, World
+from harness.world import World
+
+Case = tuple[Backend, tuple[Language, ...]]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--all-mixes", action="store_true", help="run every pair of languages")
+    parser.addoption("--mixes", choices=["turns", "languages", "pairs"], default="turns")
 
 
-def mixes(size: int, everything: bool) -> list[tuple[Language, ...]]:
-    """By default each language meets itself and the next, and so plays both parts in a mix."""
-    if everything or size == 1:
+def mixes(backend: Backend, size: int, breadth: str) -> list[tuple[Language, ...]]:
+    """Short of all pairs, each language meets the next, and so plays both parts in a mix."""
+    if "processes" not in backend.capabilities or size == 1:
+        return [(language,) * size for language in LANGUAGES]
+    if breadth == "pairs":
         return list(itertools.product(LANGUAGES, repeat=size))
-    following = [*LANGUAGES[1:], LANGUAGES[0]]
-    return [*zip(LANGUAGES, LANGUAGES, strict=True), *zip(LANGUAGES, following, strict=True)]
+    return list(zip(LANGUAGES, [*LANGUAGES[1:], LANGUAGES[0]], strict=True))
+
+
+def cases(needs: set[str], size: int, breadth: str, turn: int) -> Iterator[Case]:
+    for number, backend in enumerate(BACKENDS.values()):
+        # The first language is the one that a scenario puts to the test.
+        suited: list[Case] = [
+            (backend, mix)
+            for mix in mixes(backend, size, breadth)
+            if needs <= backend.capabilities | mix[0].capabilities | {backend.name, mix[0].name}
+        ]
+        if suited and breadth == "turns" and not backend.is_reference:
+            yield suited[(turn + number) % len(suited)]
+        else:
+            yield from suited
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -37,16 +55,11 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     for fixture, size in (("world", 2), ("solo", 1)):
         if fixture not in metafunc.fixturenames:
             continue
-        cases = [
-            pytest.param((backend, mix), id="-".join([backend, *(each.name for each in mix)]))
-            for backend, capabilities in BACKENDS.items()
-            for mix in mixes(size, metafunc.config.getoption("--all-mixes"))
-            # The first language is the one that a scenario puts to the test.
-            if needs <= capabilities | mix[0].capabilities
-            and ("processes" in capabilities or len(set(mix)) == 1)
-        ]
-        assert cases, f"nothing has the capabilities {needs}"
-        metafunc.parametrize(fixture, cases, indirect=True)
+        turn = zlib.crc32(metafunc.definition.name.encode())
+        chosen = list(cases(needs, size, metafunc.config.getoption("--mixes"), turn))
+        assert chosen, f"nothing has the capabilities {needs}"
+        ids = ["-".join([backend.name, *(each.name for each in mix)]) for backend, mix in chosen]
+        metafunc.parametrize(fixture, chosen, ids=ids, indirect=True)
 
 
 def _world(request: pytest.FixtureRequest) -> Iterator[World]:
@@ -59,6 +72,16 @@ solo = pytest.fixture(_world, name="solo")
 
 
 @pytest.fixture
-def server() -> Iterator[RedisServer]:
-    with RedisServer() as server:
+def server(request: pytest.FixtureRequest) -> Iterator[Server]:
+    """A Redis, unless the test is marked with `every_store`."""
+    start = BACKENDS[getattr(request, "param", "redis")].start
+    assert start
+    with start() as server:
         yield server
+
+
+every_store = pytest.mark.parametrize(
+    "server",
+    [name for name, backend in BACKENDS.items() if backend.start and not backend.is_variant],
+    indirect=True,
+)

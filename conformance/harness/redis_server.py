@@ -46,6 +46,9 @@ class RedisServer:
             return bool(probe.recv(1))
         return False
 
+    def address(self, port: int) -> str:
+        return f"redis://127.0.0.1:{port}"
+
     def claims(self, name: str, prefix: str = "") -> int:
         """How many claims, granted or waiting, the records hold for `name`."""
         key, records = (prefix + name).encode(), prefix + "dlock:records"

@@ -5,40 +5,37 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
+from harness.backends import Backend, Server
 from harness.driver import Call, Client, Driver
 from harness.languages import Language
 from harness.processes import until
 from harness.proxy import Proxy
-from harness.redis_server import RedisServer
 
-#: "processes": clients may be in several processes. "network": they reach the store over one.
-BACKENDS = {
-    "memory": {"fair", "shared", "permits"},
-    "redis": {"fair", "shared", "permits", "processes", "network", "redis"},
-}
+ServerT = TypeVar("ServerT", bound=Server)
 
 
 class World(contextlib.ExitStack):
-    server: RedisServer
+    server: Server
 
-    def __init__(self, backend: str, languages: Sequence[Language]) -> None:
+    def __init__(self, backend: Backend, languages: Sequence[Language]) -> None:
         super().__init__()
         self.backend, self.languages = backend, languages
         self._drivers: list[Driver] = []
-        if backend == "redis":
-            self.start_server()
+        if backend.start:
+            self.use(backend.start())
 
-    def start_server(self, *options: str, port: int | None = None) -> RedisServer:
-        """Starts a server, to which later clients connect."""
-        self.server = self.enter_context(RedisServer(*options, port=port))
-        return self.server
+    def use(self, server: contextlib.AbstractContextManager[ServerT]) -> ServerT:
+        """Has later clients connect to `server`."""
+        entered = self.enter_context(server)
+        self.server = entered
+        return entered
 
     def driver(self, wrapper: Sequence[str] = ()) -> Driver:
         """The next client's process. Languages take turns."""
-        if "processes" in BACKENDS[self.backend] or not self._drivers:
+        if "processes" in self.backend.capabilities or not self._drivers:
             driver = Driver(self.languages[len(self._drivers) % len(self.languages)], wrapper)
             self._drivers.append(driver)
             self.callback(_finish, driver)
@@ -51,10 +48,10 @@ class World(contextlib.ExitStack):
         for name in options.keys() & {"ttl", "connect_timeout"}:
             options[name] = f"{round(options[name] * 1000)}ms"
         query = urlencode(options, quote_via=quote)
-        if self.backend == "memory":
+        if self.backend.start is None:
             return Client(self.driver(), f"memory:?{query}")
         link = link or self.link()
-        client = Client(self.driver(wrapper), f"redis://127.0.0.1:{link.port}?{query}")
+        client = Client(self.driver(wrapper), f"{self.server.address(link.port)}?{query}")
         client.link = link
         return client
 
@@ -72,7 +69,7 @@ class World(contextlib.ExitStack):
 
     def queue(self, client: Client, name: str, **options: Any) -> Call:
         """Starts an acquire that has to wait, and returns once the store has its claim."""
-        if self.backend == "memory":
+        if self.backend.start is None:
             call = client.start(name, **options)
             time.sleep(0.25)
         else:

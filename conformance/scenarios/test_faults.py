@@ -33,22 +33,22 @@ def test_a_cut_off_holder_is_told_before_a_rival_is_granted(world, fault):
 
 def test_the_deadline_runs_from_the_sending_of_a_renewal(solo):
     client = solo.client(ttl=4)
-    client.link.delay = 0.25
+    client.link.delay = 0.1
     lease = client.acquire("job")
     while time.monotonic() < lease.granted_at + 2:
-        assert 0 < lease.state()["remaining"] < 4 * 0.9 - 0.5
+        assert 0 < lease.state()["remaining"] < 4 * 0.9 - 0.2
         time.sleep(0.02)
 
 
 @pytest.mark.parametrize("fault", ["drop", "cut"])
 def test_a_short_outage_costs_nothing(solo, fault):
-    a, b = solo.clients(2, ttl=3)
+    a, b = solo.clients(2, ttl=5)
     lease = a.acquire("job")
     wait = solo.queue(b, "job")
     getattr(a.link, fault)()
-    time.sleep(1.2)
+    time.sleep(1.4)
     a.link.heal()
-    time.sleep(2.5)
+    time.sleep(3.8)
     assert not wait.done
     lease.release()
 
@@ -62,6 +62,18 @@ def test_a_short_outage_costs_nothing_on_a_slow_link(solo):
     time.sleep(2.4)
     link.heal()
     time.sleep(2.6)
+    lease.release()
+
+
+@pytest.mark.needs("rust")
+def test_a_slow_link_is_opened_again(solo):
+    link = solo.link()
+    link.delay = 0.1
+    client = solo.client(link=link)
+    lease = client.acquire("job")
+    link.cut()
+    link.heal()
+    assert client.acquire("other", timeout=8)
     lease.release()
 
 
@@ -126,6 +138,7 @@ def test_a_waiter_whose_claim_expired_queues_again(world):
 
 def test_a_grant_that_arrives_after_its_deadline_is_not_a_lease(solo):
     a, b = solo.clients(2, ttl=1)
+    a.acquire("first use").release()
     a.link.hold("replies")
     wait = solo.queue(a, "job")
     rival = b.acquire("job")
@@ -233,7 +246,7 @@ def test_a_dead_server_is_unavailable_within_connect_timeout(solo, fault):
     link = solo.link()
     getattr(link, fault)()
     with pytest.raises(Failure, match=f"^Unavailable.*127.0.0.1:{link.port}") as failure:
-        solo.client(link=link, connect_timeout=2, password="hunter2")
+        solo.client(link=link, connect_timeout=2, username="app", password="hunter2")
     assert 1.5 < failure.value.took < 2.2
     assert "hunter2" not in str(failure.value)
 

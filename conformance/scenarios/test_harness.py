@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.backends import BACKENDS
 from harness.languages import broken
 from harness.world import World
 from scenarios import test_faults, test_leases
@@ -17,7 +18,7 @@ from scenarios import test_faults, test_leases
     ],
 )
 def test_a_broken_driver_fails(flaw, scenario):
-    with World("redis", [broken("none")]) as world:
+    with World(BACKENDS["redis"], [broken("none")]) as world:
         scenario(world)
-    with World("redis", [broken(flaw)]) as world, pytest.raises(AssertionError):
+    with World(BACKENDS["redis"], [broken(flaw)]) as world, pytest.raises(AssertionError):
         scenario(world)

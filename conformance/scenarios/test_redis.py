@@ -10,6 +10,7 @@ import redis
 from harness import ROOT
 from harness.driver import Client, Failure
 from harness.processes import until
+from harness.redis_server import RedisServer
 from scenarios.test_leases import ODD_NAMES
 
 pytestmark = pytest.mark.needs("redis")
@@ -120,7 +121,7 @@ def test_a_full_server_refuses_new_locks_and_serves_the_old(world):
 def test_a_demoted_primary_is_left_for_the_new_one(solo):
     client, old = solo.client(), solo.server
     first = client.acquire("first")
-    client.link.server_port = solo.start_server().port
+    client.link.server_port = solo.use(RedisServer()).port
     old.admin.replicaof("127.0.0.1", solo.server.port)
     assert client.try_acquire("job").token > first.token
     assert solo.server.claims("job") == 1
@@ -128,7 +129,7 @@ def test_a_demoted_primary_is_left_for_the_new_one(solo):
 
 def test_a_replica_is_unavailable(solo):
     primary = solo.server
-    solo.start_server("--replicaof", "127.0.0.1", str(primary.port))
+    solo.use(RedisServer("--replicaof", "127.0.0.1", str(primary.port)))
     with pytest.raises(Failure, match=r"^Unavailable.*read-only replica"):
         solo.client(connect_timeout=0.5)
 
@@ -163,7 +164,7 @@ def test_a_denied_name_does_not_fail_its_neighbours(solo):
 
 @pytest.mark.parametrize("refusal", ["error", "hang-up"])
 def test_a_proxy_without_hello_or_script_load(solo, refusal):
-    solo.start_server(*(w for name in ("HELLO", "SCRIPT") for w in ("--rename-command", name, "")))
+    solo.use(RedisServer("--rename-command", "HELLO", "", "--rename-command", "SCRIPT", ""))
     links = [solo.link(), solo.link()]
     for link in links:
         link.hang_up_on = b"HELLO" if refusal == "hang-up" else None
@@ -192,7 +193,7 @@ def test_passwords_databases_and_sockets(solo):
 
 @pytest.mark.parametrize("prefix", ["", "{app}:"])
 def test_keys_share_a_cluster_slot(solo, prefix):
-    admin = solo.start_server("--cluster-enabled", "yes").admin
+    admin = solo.use(RedisServer("--cluster-enabled", "yes")).admin
     admin.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
     until(lambda: admin.cluster("INFO")["cluster_state"] == "ok")
     a, b = solo.clients(2, prefix=prefix)

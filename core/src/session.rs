@@ -46,10 +46,11 @@ impl Session {
             prefix: config.prefix.clone(),
             identity: Identity { host: machine, pid, language: config.language.to_owned() },
         });
+        let store = config.store.fresh().unwrap_or_else(|| Arc::clone(&config.store));
         let session = Arc::new(Self {
             host,
             shared: Mutex::new(Shared::new(Engine::new(timing, config.store.to_string()))),
-            driver: Mutex::new(Driver::new(Arc::clone(&config.store), member, timing)),
+            driver: Mutex::new(Driver::new(store, member, timing)),
             task: OnceLock::new(),
             wrecked: AtomicBool::new(false),
         });
@@ -83,7 +84,7 @@ impl Session {
         let mut shared = lock(&self.shared);
         let result = catch_unwind(AssertUnwindSafe(|| action(&mut shared.engine, self.host.now())));
         let result = result.map_err(|panic| self.wreck(&mut shared.engine, &*panic));
-        let (need, mut awaited) = (shared.take_need(), shared.engine.is_awaited());
+        let (need, mut awaited) = (shared.take_need(), shared.is_awaited());
         let wakers = std::mem::take(&mut shared.engine.wakers);
         drop(shared);
 
@@ -112,7 +113,7 @@ impl Session {
     }
 
     pub fn is_awaited(&self) -> bool {
-        lock(&self.shared).engine.is_awaited()
+        lock(&self.shared).is_awaited()
     }
 
     fn drive(&self, driver: &mut Driver, cx: &mut Context<'_>) -> Poll<()> {

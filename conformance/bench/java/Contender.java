@@ -4,6 +4,9 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.locks.Lock;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
+import org.apache.curator.framework.CuratorFrameworkFactory;
+import org.apache.curator.framework.recipes.locks.InterProcessMutex;
+import org.apache.curator.retry.RetryOneTime;
 import org.redisson.Redisson;
 import org.redisson.api.RFencedLock;
 import org.redisson.api.RLock;
@@ -17,6 +20,12 @@ record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
     if (kind.equals("dlock")) {
       Client client = Client.connect(url);
       return caller -> dlock(client, "bench:" + caller);
+    }
+    if (kind.equals("Curator")) {
+      var curator =
+          CuratorFrameworkFactory.newClient(url.replace("zk://", ""), new RetryOneTime(1));
+      curator.start();
+      return caller -> curator(new InterProcessMutex(curator, "/bench/" + caller));
     }
     var config = new Config();
     // No caller waits for a connection, and a lone server has no replica to wait for.
@@ -34,6 +43,20 @@ record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
     return new Contender(
         cycleOf(client.getLock(name)),
         () -> client.acquireAsync(name).thenCompose(Lease::releaseAsync));
+  }
+
+  /** Curator's locks have no asynchronous form. */
+  private static Contender curator(InterProcessMutex mutex) {
+    Runnable cycle =
+        () -> {
+          try {
+            mutex.acquire();
+            mutex.release();
+          } catch (Exception error) {
+            throw new IllegalStateException(error);
+          }
+        };
+    return new Contender(cycle, null);
   }
 
   private static Contender plain(RLock lock, long owner) {

@@ -3,12 +3,14 @@
 //! A backend carries out [`Op`]s and reports [`Event`]s. It keeps no deadlines and makes no
 //! retries: when a [`Link`] breaks or falls silent, the engine opens another and asks again.
 
-#[cfg(feature = "memory")]
+#[cfg(any(feature = "memory", feature = "zookeeper"))]
 pub(crate) mod grant;
 #[cfg(feature = "memory")]
 pub(crate) mod memory;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(feature = "zookeeper")]
+mod zookeeper;
 
 use std::fmt;
 use std::sync::Arc;
@@ -25,6 +27,16 @@ use crate::{Error, Result};
 pub(crate) trait Store: fmt::Display + Send + Sync {
     /// Makes one attempt to connect. Dropping the future abandons the attempt.
     fn connect(&self, member: Arc<Member>) -> BoxFuture<Result<Box<dyn Link>>>;
+
+    /// Whether an attempt to connect would break the one before it.
+    fn attempts_collide(&self) -> bool {
+        false
+    }
+
+    /// A store to stand for this one in a new member, if it remembers anything between links.
+    fn fresh(&self) -> Option<Arc<dyn Store>> {
+        None
+    }
 }
 
 /// One client in one process, as a store knows it. It outlives any link.
@@ -41,6 +53,16 @@ pub(crate) struct Member {
 pub(crate) trait Link: Send {
     /// How many operations the next batch may hold; zero while enough batches are in flight.
     fn room(&self) -> usize;
+
+    /// The `ttl` that the store has granted, if it may differ from the one asked for.
+    fn ttl(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Whether an operation needs nothing more of the link once it has been polled after `send`.
+    fn is_one_step(&self) -> bool {
+        false
+    }
 
     /// Takes a batch, which holds at most one operation for each claim.
     fn send(&mut self, batch: Vec<Op>);
@@ -110,6 +132,26 @@ pub(crate) enum Event {
         name: Arc<str>,
         token: u64,
     },
+    /// The store can now promise more for every claim, and a renewal will say so.
+    #[cfg_attr(not(feature = "zookeeper"), expect(dead_code))]
+    Renewable,
+    /// An operation of several round trips has made one, so the link is not silent.
+    #[cfg_attr(not(feature = "zookeeper"), expect(dead_code))]
+    Progress,
+}
+
+/// Runs `work`, which only the store's answers wake, and calls `note` each time that it goes on.
+#[cfg(feature = "zookeeper")]
+async fn with_progress<T>(work: impl Future<Output = T>, note: impl Fn()) -> T {
+    let (mut work, mut started) = (std::pin::pin!(work), false);
+    std::future::poll_fn(move |cx| {
+        let poll = work.as_mut().poll(cx);
+        if std::mem::replace(&mut started, true) && poll.is_pending() {
+            note();
+        }
+        poll
+    })
+    .await
 }
 
 /// What stands in a claim's way.
@@ -120,7 +162,7 @@ pub(crate) enum Blocker {
         label: Option<Arc<str>>,
     },
     /// Something that is not a dlock claim, in the backend's words.
-    #[cfg_attr(not(feature = "redis"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "redis", feature = "zookeeper")), expect(dead_code))]
     Foreign(String),
 }
 
@@ -156,7 +198,7 @@ fn limit_differs(name: &str, theirs: u32) -> Error {
 }
 
 /// Picks the store for `url`, which takes its own options out of `settings`.
-#[cfg_attr(not(feature = "redis"), expect(unused_variables))]
+#[cfg_attr(not(any(feature = "redis", feature = "zookeeper")), expect(unused_variables))]
 pub(crate) fn open(url: &Url, settings: &mut Settings) -> Result<Arc<dyn Store>> {
     match url.scheme() {
         #[cfg(feature = "memory")]
@@ -165,12 +207,16 @@ pub(crate) fn open(url: &Url, settings: &mut Settings) -> Result<Arc<dyn Store>>
         "redis" | "valkey" | "redis+unix" | "valkey+unix" | "unix" => {
             Ok(Arc::new(redis::Redis::new(url, settings)?))
         }
+        #[cfg(feature = "zookeeper")]
+        "zk" | "zookeeper" | "zk+tls" | "zookeeper+tls" => {
+            Ok(Arc::new(zookeeper::ZooKeeper::new(url, settings)?))
+        }
         scheme if is_store(scheme) => Err(Error::unsupported(format!(
             "this build of dlock does not support {scheme}: addresses"
         ))),
         // Without "//", what looks like a scheme may be a user name or worse.
         scheme if url.has_authority() => Err(Error::invalid(format!(
-            "unknown scheme {scheme:?}; use redis://, valkey://, redis+unix:// or memory:"
+            "unknown scheme {scheme:?}; use redis://, valkey://, redis+unix://, zk:// or memory:"
         ))),
         _ => Err(Error::invalid(
             "the address has no known scheme; it should look like redis://localhost:6379",

@@ -2,8 +2,10 @@
 
 mod address;
 mod options;
-#[cfg(all(test, feature = "memory", feature = "redis"))]
+#[cfg(all(test, feature = "memory", feature = "redis", feature = "zookeeper"))]
 mod tests;
+#[cfg(feature = "zookeeper")]
+mod tls;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -13,8 +15,12 @@ use humantime::format_duration;
 use url::Url;
 
 pub(crate) use address::decode;
+#[cfg(any(feature = "redis", feature = "zookeeper"))]
+pub(crate) use address::hosts;
 pub(crate) use options::Settings;
 pub use options::{Options, Value};
+#[cfg(feature = "zookeeper")]
+pub(crate) use tls::TlsFiles;
 
 use crate::backend::{self, Store};
 use crate::request::{MAX_NAME, check_text};

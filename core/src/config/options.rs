@@ -118,6 +118,18 @@ impl Settings {
         }
     }
 
+    /// The user name and the password, from the options or else from before the host.
+    #[cfg(any(feature = "redis", feature = "zookeeper"))]
+    pub fn credentials(&mut self, url: &Url) -> Result<(Option<String>, Option<String>)> {
+        let mut credential = |name, alias, in_url: &str| -> Result<Option<String>> {
+            let (value, alias) = (self.text(name)?, self.text(alias)?);
+            let value = value.or(alias).map_or_else(|| decode(name, in_url), Ok)?;
+            Ok(Some(value).filter(|value| !value.is_empty()))
+        };
+        let username = credential("username", "user", url.username())?;
+        Ok((username, credential("password", "pass", url.password().unwrap_or(""))?))
+    }
+
     pub fn duration(&mut self, name: &'static str) -> Result<Option<Duration>> {
         let read = |value| match value {
             Value::Duration(duration) => Ok(duration),

@@ -15,6 +15,9 @@ fn addresses_work_as_people_type_them() {
         ("redis://localhost?password=a@b&TTL=1500ms", "Redis at localhost:6379"),
         ("redis+unix:///run/my%20redis.sock?db=1", r#"Redis at "/run/my redis.sock""#),
         ("unix:///run/redis.sock", r#"Redis at "/run/redis.sock""#),
+        ("zk://localhost", "ZooKeeper at localhost:2181"),
+        ("zookeeper://u:p,@a:1, [::1]:2,c/app/?auth=SASL", "ZooKeeper at a:1,[::1]:2,c:2181/app"),
+        ("zk://a?acl=digest:u:aGFzaA==:cdrwa,world:anyone:r", "ZooKeeper at a:2181"),
         ("memory:", "memory:"),
         ("memory://tests", "memory:tests"),
     ] {
@@ -69,6 +72,17 @@ fn bad_addresses_name_the_cause_and_hide_the_password() {
         ("reddis://u:hunter2@localhost", InvalidArgument, r#"unknown scheme "reddis""#),
         ("rediss://u:hunter2@localhost", Unsupported, "rediss"),
         ("redis+sentinel://u:hunter2@a/main", Unsupported, "redis+sentinel"),
+        ("zk://u:hunter2@a:1,b:x", InvalidArgument, "port"),
+        ("zk://u:hunter2@a,,b", InvalidArgument, "no host"),
+        ("zk://u:12/hunter2@a", InvalidArgument, "%2F"),
+        ("zk://:hunter2@a", InvalidArgument, "both"),
+        ("zk://u:hunter2@a/x//y", InvalidArgument, "chroot"),
+        ("zk://u:hunter2@a?auth=kerberos", Unsupported, "digest or sasl"),
+        ("zk://a?acl=digest:u:hunter2", InvalidArgument, "cdrwa"),
+        ("zk://a?compat=redisson", InvalidArgument, "kazoo"),
+        ("zk://a?tls_ca=ca.pem", InvalidArgument, "zk+tls://"),
+        ("zk+tls://a?tls_ca=/no/such.pem", InvalidArgument, "/no/such.pem"),
+        ("zk+tls://a?tls_cert=cert.pem", InvalidArgument, "tls_key"),
         ("memory:?db=1", InvalidArgument, r#"unknown option "db""#),
     ];
     for (address, kind, cause) in cases {

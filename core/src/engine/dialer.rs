@@ -30,6 +30,8 @@ pub(super) struct Dialer {
     pause: Duration,
     /// How long the last link took to open.
     set_up: Duration,
+    /// How many attempts have been started since then.
+    tries: u32,
 }
 
 impl Dialer {
@@ -42,6 +44,7 @@ impl Dialer {
             next_attempt: Instant(0),
             pause: Duration::ZERO,
             set_up: Duration::ZERO,
+            tries: 0,
         }
     }
 
@@ -61,10 +64,19 @@ impl Dialer {
         if self.attempts.len() == MOST_ATTEMPTS {
             self.attempts.remove(1);
         }
+        self.tries += 1;
+        let allowed = if self.store.attempts_collide() {
+            self.attempts.clear();
+            // Every fourth gets four times as long, and so on, in case the link has become slow.
+            let usual = self.timing.retry.max(self.set_up * 2);
+            (usual * (1 << (self.tries.trailing_zeros() & !1))).min(self.timing.patience)
+        } else {
+            // An attempt is pushed out by the third after it, so it outlasts the last set-up.
+            self.timing.retry.max(self.set_up / 2)
+        };
+        self.next_attempt = now + allowed;
         self.attempts
             .push(Attempt { started: now, future: self.store.connect(Arc::clone(&self.member)) });
-        // An attempt is pushed out by the third after it, so it outlasts the last set-up.
-        self.next_attempt = now + self.timing.retry.max(self.set_up / 2);
         self.poll_attempts(cx, now)
     }
 
@@ -80,7 +92,7 @@ impl Dialer {
             let took = now.since(self.attempts.remove(index).started);
             if result.is_ok() {
                 self.attempts.clear();
-                self.set_up = took;
+                (self.set_up, self.tries) = (took, 0);
             }
             // A success backs off too, until the link has proved that it works.
             self.next_attempt = now + self.pause;

@@ -20,6 +20,8 @@ pub(crate) struct Shared {
     flow: Flow,
     /// The driver has been asked to run, and has not yet.
     called: bool,
+    /// An operation that no caller awaits, such as a release, may be stalled in the link.
+    midway: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +44,12 @@ pub(crate) enum Need {
 
 impl Shared {
     pub fn new(engine: Engine) -> Self {
-        Self { engine, alarm: Instant::NEVER, flow: Flow::Off, called: false }
+        Self { engine, alarm: Instant::NEVER, flow: Flow::Off, called: false, midway: false }
+    }
+
+    /// Whether somebody would notice if the driver were not run for a few milliseconds.
+    pub fn is_awaited(&self) -> bool {
+        self.midway || self.engine.is_awaited()
     }
 
     /// Says, once, that the driver has something new to do.
@@ -151,6 +158,8 @@ impl Driver {
         let again = again || !batch.is_empty() || wanted < armed || (self.dialing && !was_dialing);
         // While another step is certain, nobody need ask for one.
         (shared.alarm, shared.flow, shared.called) = (wanted.min(armed), self.flow(room), again);
+        shared.midway = (self.connection.as_ref())
+            .is_some_and(|connection| connection.owed > 0 && !connection.link.is_one_step());
         drop(shared);
 
         wakers.into_iter().for_each(Waker::wake);
@@ -186,6 +195,7 @@ impl Driver {
             Poll::Pending => News::None,
             Poll::Ready(Err(cause)) => News::Refused(cause),
             Poll::Ready(Ok((link, took))) => {
+                self.timing = link.ttl().map_or(self.timing, |ttl| self.timing.with_ttl(ttl));
                 // On a slow link, the set-up shows how long a reply may take.
                 let silence = self.timing.silence.max(took).min(self.timing.ttl);
                 self.connection = Some(Connection { link, owed: 0, heard: now, silence });
@@ -214,7 +224,10 @@ impl Driver {
         }
         match news {
             News::None => return false,
-            News::Connected => engine.on_connected(),
+            News::Connected => {
+                engine.timing = self.timing;
+                engine.on_connected();
+            }
             News::Refused(cause) => engine.on_connect_failed(cause, now),
             News::Broken(cause) => {
                 self.connection = None;

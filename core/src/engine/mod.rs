@@ -114,8 +114,7 @@ impl Engine {
         !self.outbox.is_empty()
     }
 
-    /// Whether somebody would notice if the driver were not run for a few milliseconds.
-    pub fn is_awaited(&self) -> bool {
+    fn is_awaited(&self) -> bool {
         !self.calls.is_empty() || self.has_ops() || self.is_finished()
     }
 

@@ -15,6 +15,8 @@ impl Engine {
     /// `now` must have been read after the event arrived.
     pub(super) fn on_event(&mut self, event: Event, now: Instant) {
         let (id, name, exists) = match &event {
+            Event::Renewable => return self.next_round = now,
+            Event::Progress => return,
             Event::Granted { claim, name, .. } => (*claim, name, true),
             Event::Reply(op, reply) => {
                 let joined = matches!(op.verb, Verb::Join { .. });
@@ -39,6 +41,7 @@ impl Engine {
             _ if lapsed => self.abandon(id, End::Lapsed, now),
             Event::Granted { token, .. } => self.on_granted(id, token, now),
             Event::Reply(op, reply) => self.on_standing(&op, reply, now),
+            Event::Renewable | Event::Progress => {}
         }
     }
 
@@ -54,10 +57,14 @@ impl Engine {
     /// The reply to a join or a renewal of a live claim.
     fn on_standing(&mut self, op: &Op, reply: Reply, now: Instant) {
         let (id, validity) = (op.claim, self.timing.validity);
-        let claim = self.claim(id);
+        let claim = self.claims.get_mut(&id).expect("the claim was just seen");
         claim.in_flight = false;
         if matches!(reply, Reply::Granted(_) | Reply::Queued { .. }) {
-            claim.deadline = claim.deadline.max(op.sent + validity);
+            // Until the first reply the deadline is a guess, and the store may promise less.
+            if claim.phase == Phase::Joining || claim.deadline < op.sent + validity {
+                claim.deadline = op.sent + validity;
+                self.next_lapse = self.next_lapse.min(claim.deadline);
+            }
             if let Err(end) = claim.holds.iter().try_for_each(|hold| hold.extend(claim.deadline)) {
                 return self.abandon(id, end, now);
             }
@@ -96,13 +103,16 @@ impl Engine {
     }
 
     fn on_granted(&mut self, id: ClaimId, token: u64, now: Instant) {
+        let enough = now + self.timing.least_left;
         let claim = self.claim(id);
         // A second token means that the store lost the claim and a repeated join made it again.
         if matches!(claim.phase, Phase::Granted(known) if known != token) {
             return self.abandon(id, End::Gone, now);
         }
+        // A caller who has refused the grant for having too little left would only ask again.
+        let news = claim.phase != Phase::Granted(token) || claim.deadline > enough;
         claim.phase = Phase::Granted(token);
-        if let Some(call) = claim.call {
+        if let Some(call) = claim.call.filter(|_| news) {
             self.offer(call, now);
         }
         self.set_recheck(id, Instant::NEVER);

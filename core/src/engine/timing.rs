@@ -18,6 +18,7 @@ pub(crate) struct Timing {
     pub silence: Duration,
     /// How long a call waits for an unreachable store: just within `connect_timeout`.
     pub patience: Duration,
+    connect_timeout: Duration,
 }
 
 impl Timing {
@@ -35,7 +36,12 @@ impl Timing {
             retry: (ttl / 10).min(Duration::from_millis(250)),
             silence: (ttl / 5).min(connect_timeout / 2).max(Duration::from_millis(200)),
             patience: connect_timeout - (connect_timeout / 20).min(Duration::from_millis(100)),
+            connect_timeout,
         }
+    }
+
+    pub fn with_ttl(self, ttl: Duration) -> Self {
+        Self::new(ttl, self.connect_timeout)
     }
 
     /// The pause between polls where grants are not pushed: short waits stay short, long ones cheap.

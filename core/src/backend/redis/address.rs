@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use url::{Host, Url};
+use url::Url;
 
-use crate::config::{Settings, decode};
+use crate::config::{Settings, decode, hosts};
 use crate::host::Endpoint;
 use crate::{Error, Result, Value};
 
@@ -30,11 +30,6 @@ pub(super) struct Address {
 
 impl Address {
     pub fn new(url: &Url, settings: &mut Settings) -> Result<Self> {
-        if url.cannot_be_a_base() {
-            return Err(Error::invalid(
-                "the address needs '//' after its scheme, as in redis://localhost",
-            ));
-        }
         let path = decode("path", url.path())?;
         let (endpoint, db_in_path) = if url.scheme().ends_with("unix") {
             if !path.starts_with('/')
@@ -62,16 +57,9 @@ impl Address {
             Error::invalid("db, the address's path, must be a whole number, such as 0")
         })?;
 
-        let mut credential = |name, alias, in_url: &str| -> Result<Option<String>> {
-            let (value, alias) = (settings.text(name)?, settings.text(alias)?);
-            let value = value.or(alias).map_or_else(|| decode(name, in_url), Ok)?;
-            Ok(Some(value).filter(|value| !value.is_empty()))
-        };
-        let username = credential("username", "user", url.username())?;
-        let password = credential("password", "pass", url.password().unwrap_or(""))?;
-
+        let (username, password) = settings.credentials(url)?;
         if settings.take("compat").is_some() {
-            return Err(Error::unsupported("this version of dlock has no compat modes"));
+            return Err(Error::unsupported("this version of dlock has no compat modes on Redis"));
         }
         for name in IGNORED {
             settings.take(name);
@@ -81,25 +69,9 @@ impl Address {
 }
 
 fn tcp_endpoint(url: &Url) -> Result<Endpoint> {
-    let host = match url.host() {
-        None => {
-            return Err(Error::invalid(
-                "the address has no host; it should look like redis://localhost",
-            ));
-        }
-        Some(Host::Domain(hosts)) if hosts.contains(',') => {
-            return Err(Error::invalid("the address has several hosts, but redis:// takes one"));
-        }
-        Some(Host::Domain(host)) => decode("host", host)?,
-        Some(Host::Ipv4(ip)) => ip.to_string(),
-        Some(Host::Ipv6(ip)) => ip.to_string(),
-    };
-    match url.port().unwrap_or(6379) {
-        0 => Err(Error::invalid("the address's port is 0")),
-        _ if host.contains(char::is_control) => {
-            Err(Error::invalid("the address's host has a control character"))
-        }
-        port => Ok(Endpoint::Tcp(host, port)),
+    match &hosts(url, 6379)?[..] {
+        [endpoint] => Ok(endpoint.clone()),
+        _ => Err(Error::invalid("the address has several hosts, but redis:// takes one")),
     }
 }
 

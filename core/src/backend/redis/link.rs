@@ -135,6 +135,10 @@ impl Link for RedisLink {
         if self.in_flight.len() < self.window { BATCH } else { 0 }
     }
 
+    fn is_one_step(&self) -> bool {
+        true
+    }
+
     fn send(&mut self, mut ops: Vec<Op>) {
         // A lock at such a key would take the place of some client's records.
         for op in ops.extract_if(.., |op| op.name.contains(RECORDS)) {

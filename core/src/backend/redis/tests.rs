@@ -164,7 +164,7 @@ impl Pair<'_> {
             values[batch.len()..].iter().map(|value| decode(value).unwrap()).collect();
         let parts = |(member, event): &(u128, Event)| match event {
             Event::Granted { claim, name, token } => ((*member, *claim, name.clone()), *token),
-            Event::Reply(..) => unreachable!(),
+            _ => unreachable!(),
         };
         assert_eq!(pushes.len(), announced.len(), "{pushes:?} and {announced:?}");
         for (rust, lua) in pushes.iter().map(parts).zip(announced.iter().map(parts)) {

@@ -1,13 +1,13 @@
 //! The host on an operating system: a single-threaded tokio runtime for each client.
 
 mod callbacks;
-pub(crate) mod fork;
-mod net;
 mod runner;
 
 use std::io;
 use std::sync::Arc;
 
+pub(crate) use dlock_os::fork;
+use dlock_os::net;
 use rustix::time::{ClockId, clock_gettime};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -38,6 +38,15 @@ impl Native {
     }
 }
 
+/// Lets a store's own client library make tokio sockets and timers on the runtime of `host`.
+#[cfg(feature = "zookeeper")]
+pub(crate) fn runtime_of(host: &dyn Host) -> crate::Result<tokio::runtime::Handle> {
+    let native = (host as &dyn std::any::Any).downcast_ref::<Native>();
+    let native =
+        native.ok_or_else(|| crate::Error::unsupported("this store needs the native host"))?;
+    Ok(native.runner.runtime().handle().clone())
+}
+
 impl Host for Native {
     fn now(&self) -> Instant {
         let time = clock_gettime(CLOCK);
@@ -59,8 +68,13 @@ impl Host for Native {
 
     fn connect(&self, endpoint: &Endpoint) -> BoxFuture<io::Result<Box<dyn Stream>>> {
         // A task of its own, because the future returned may be polled outside the runtime.
-        let task =
-            AbortOnDropHandle::new(self.runner.runtime().spawn(net::connect(endpoint.clone())));
+        let endpoint = endpoint.clone();
+        let task = AbortOnDropHandle::new(self.runner.runtime().spawn(async {
+            Ok(match endpoint {
+                Endpoint::Tcp(host, port) => Box::new(net::tcp(host, port).await?) as _,
+                Endpoint::Unix(path) => Box::new(net::unix(path).await?) as _,
+            })
+        }));
         Box::pin(async { task.await? })
     }
 

@@ -22,9 +22,10 @@ thread_local! {
 
 /// The process that an object was made in.
 #[derive(Clone, Copy)]
-pub(crate) struct Origin(u64);
+pub struct Origin(u64);
 
 impl Origin {
+    /// This process.
     pub fn here() -> Self {
         static HANDLERS: Once = Once::new();
         HANDLERS.call_once(|| {
@@ -34,6 +35,7 @@ impl Origin {
         Self(GENERATION.load(Ordering::Relaxed))
     }
 
+    /// Whether this process is a fork of that one.
     pub fn is_inherited(self) -> bool {
         self.0 != GENERATION.load(Ordering::Relaxed)
     }
@@ -58,6 +60,7 @@ extern "C" fn in_child() {
 }
 
 /// Marks a socket for closing in forked children. It must be dropped before the socket is.
+#[derive(Debug)]
 pub(super) struct CloseInChild(RawFd);
 
 impl CloseInChild {

@@ -1,8 +1,9 @@
 //! Sockets.
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::os::fd::AsRawFd;
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -11,17 +12,17 @@ use tokio::net::{TcpStream, UnixStream};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::fork::CloseInChild;
-use crate::host::{Endpoint, Stream};
 
-pub(super) async fn connect(endpoint: Endpoint) -> io::Result<Box<dyn Stream>> {
-    match endpoint {
-        Endpoint::Tcp(host, port) => {
-            let stream = TcpStream::connect(&*resolve(host, port).await?).await?;
-            stream.set_nodelay(true)?;
-            Ok(Socket::boxed(stream))
-        }
-        Endpoint::Unix(path) => Ok(Socket::boxed(UnixStream::connect(path).await?)),
-    }
+/// Resolves `host` and connects, on the current tokio runtime.
+pub async fn tcp(host: String, port: u16) -> io::Result<Socket<TcpStream>> {
+    let stream = TcpStream::connect(&*resolve(host, port).await?).await?;
+    stream.set_nodelay(true)?;
+    Ok(Socket::new(stream))
+}
+
+/// Connects to a Unix socket, on the current tokio runtime.
+pub async fn unix(path: PathBuf) -> io::Result<Socket<UnixStream>> {
+    UnixStream::connect(path).await.map(Socket::new)
 }
 
 /// Unlike tokio's own, these look-ups leave the queue when dropped: retries against a resolver
@@ -34,18 +35,20 @@ async fn resolve(host: String, port: u16) -> io::Result<Vec<SocketAddr>> {
     Ok(AbortOnDropHandle::new(lookup).await??.collect())
 }
 
-struct Socket<S> {
+/// A stream that a forked child closes.
+#[derive(Debug)]
+pub struct Socket<S> {
     _mark: CloseInChild,
     stream: S,
 }
 
-impl<S: Stream + AsRawFd + 'static> Socket<S> {
-    fn boxed(stream: S) -> Box<dyn Stream> {
-        Box::new(Self { _mark: CloseInChild::new(stream.as_raw_fd()), stream })
+impl<S: AsRawFd> Socket<S> {
+    fn new(stream: S) -> Self {
+        Self { _mark: CloseInChild::new(stream.as_raw_fd()), stream }
     }
 }
 
-impl<S: Stream> AsyncRead for Socket<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for Socket<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -55,13 +58,21 @@ impl<S: Stream> AsyncRead for Socket<S> {
     }
 }
 
-impl<S: Stream> AsyncWrite for Socket<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for Socket<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buf: &[u8],
     ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream).poll_write(cx, buf)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write_vectored(cx, bufs)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

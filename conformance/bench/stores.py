@@ -1,0 +1,56 @@
+"""The servers that the benchmark runs against, each as it would be deployed."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from harness import RELEASE
+from harness.processes import free_port, listens, spawn, stop, until
+from harness.redis_server import RedisServer
+from harness.zookeeper_server import ZooKeeperServer
+
+#: Held in each direction. With the relay's own wake-ups, a round trip takes about 1 ms.
+DELAY_MICROS = 420
+
+
+@dataclass(frozen=True)
+class Store:
+    url: str
+    #: The same store, over a 1 ms link.
+    slow_url: str
+    #: Clears away the locks of a contender that was stopped.
+    reset: Callable[[], object]
+
+
+@contextlib.contextmanager
+def store(url: str, port: int, reset: Callable[[], object]) -> Iterator[Store]:
+    slow = free_port()
+    relay = spawn([RELEASE / "delay", str(slow), str(port), str(DELAY_MICROS)])
+    try:
+        until(lambda: listens(slow), what="the slow link")
+        yield Store(url, url.replace(f":{port}", f":{slow}"), reset)
+    finally:
+        stop(relay)
+
+
+@contextlib.contextmanager
+def redis() -> Iterator[Store]:
+    with RedisServer() as server, store(server.url, server.port, server.admin.flushall) as ready:
+        yield ready
+
+
+@contextlib.contextmanager
+def zookeeper() -> Iterator[Store]:
+    settings = {"forceSync": "yes", "preAllocSize": 65536, "tickTime": 2000}
+    with ZooKeeperServer("3.8", (), **settings) as server:
+
+        def reset() -> None:
+            until(lambda: server.metric("ephemerals_count") == 0, 60, "the sessions' end")
+
+        with store(server.url, server.port, reset) as ready:
+            yield ready
+
+
+STORES = {"redis": redis, "zk": zookeeper}

@@ -1,0 +1,53 @@
+"""The stores, and what each can do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from harness import zookeeper_server
+from harness.redis_server import RedisServer
+
+
+class Server(Protocol):
+    port: int
+    url: str
+
+    def address(self, port: int) -> str:
+        """The address of the store, through a proxy on `port`."""
+
+    def claims(self, name: str) -> int:
+        """How many claims, granted or waiting, the store has for `name`."""
+
+    def leftovers(self) -> Sequence[object]:
+        """Everything stored, but for dlock's fixed counters and markers."""
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    #: "processes": clients may be in several. "network": they reach the store over one.
+    capabilities: frozenset[str]
+    start: Callable[[], AbstractContextManager[Server]] | None = None
+    #: Another version or set-up of a store.
+    is_variant: bool = False
+    #: Every scenario runs here in every language. On other stores they take turns by default.
+    is_reference: bool = False
+
+
+QUEUES = frozenset({"fair", "shared", "permits"})
+REMOTE = QUEUES | {"processes", "network"}
+ZOOKEEPER = REMOTE | {"zookeeper"}
+
+BACKENDS = {
+    backend.name: backend
+    for backend in [
+        Backend("memory", QUEUES),
+        Backend("redis", REMOTE | {"redis"}, RedisServer, is_reference=True),
+        Backend("zk", ZOOKEEPER, partial(zookeeper_server.shared, "3.8")),
+        Backend("zk39", ZOOKEEPER, partial(zookeeper_server.shared, "3.9"), is_variant=True),
+    ]
+}

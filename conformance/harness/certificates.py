@@ -1,0 +1,22 @@
+"""Certificates made for one run."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+
+def certificate(folder: Path, name: str, issuer: str | None = None) -> Path:
+    """Writes NAME.crt, NAME.key, and both in NAME.pem: for 127.0.0.1, or else as an authority."""
+    cert, key, both = (folder / f"{name}.{suffix}" for suffix in ("crt", "key", "pem"))
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    command += ["-nodes", "-days", "2", "-subj", f"/CN={name}", "-out", str(cert)]
+    command += ["-keyout", str(key)]
+    if issuer:
+        command += ["-CA", f"{folder / issuer}.crt", "-CAkey", f"{folder / issuer}.key"]
+        command += ["-addext", "subjectAltName=IP:127.0.0.1"]
+        command += ["-addext", "basicConstraints=critical,CA:FALSE"]
+    subprocess.run(command, check=True, capture_output=True)
+    key.chmod(0o600)
+    both.write_text(key.read_text() + cert.read_text())
+    return cert

@@ -1,0 +1,132 @@
+//! The stored format: where a name's znodes go, what they are called, and what they hold.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::backend::{Blocker, ClaimId, Identity, Mode};
+use crate::{Error, Result};
+
+const FORMAT: &str = "1";
+/// The parent of every name that is not itself a path.
+pub(super) const HOME: &str = "/dlock";
+/// The data of a container that dlock made, and so may delete.
+pub(super) const MARK: &[u8] = b"dlock 1";
+
+const MUTEX: &str = "lock-";
+const READ: &str = "__READ__";
+const WRITE: &str = "__WRIT__";
+const KAZOO_READ: &str = "__rlock__";
+const KAZOO_WRITE: &str = "__lock__";
+
+/// Whether ZooKeeper takes `text` as the path of a node other than the root.
+pub(super) fn is_path(text: &str) -> bool {
+    let refused = |c: char| c.is_control() || matches!(c, '\u{e000}'..='\u{f8ff}' | '\u{fff0}'..);
+    text.strip_prefix('/')
+        .is_some_and(|rest| rest.split('/').all(|part| !matches!(part, "" | "." | "..")))
+        && !text.contains(refused)
+}
+
+/// The parent of a name's claims, and whether that is the name itself, where other libraries look.
+pub(super) fn folder(chroot: &str, name: &str) -> (String, bool) {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b':');
+    // A folder that looked like a contender would block the lock above it for good.
+    let as_it_is = is_path(name)
+        && !matches!(name.split('/').nth(1), Some("dlock" | "zookeeper"))
+        && name.split('/').all(|part| split_sequence(part).is_none());
+    if as_it_is {
+        (format!("{chroot}{name}"), true)
+    } else {
+        (format!("{chroot}{HOME}/{}", utf8_percent_encode(name, ESCAPED)), false)
+    }
+}
+
+/// The markers of a claim's nodes. The first node is the claim. Each library waits only for nodes
+/// with its own markers, so the others are there to be seen by them.
+pub(super) fn markers(mode: Mode, seen_by_others: bool, kazoo: bool) -> &'static [&'static str] {
+    let all = match mode {
+        Mode::Shared => &[READ, MUTEX, KAZOO_READ],
+        _ => &[MUTEX, WRITE, KAZOO_WRITE],
+    };
+    &all[..if seen_by_others { 2 + usize::from(kazoo) } else { 1 }]
+}
+
+/// A node's name up to its marker. Curator's own start with `_c_` and a UUID too.
+pub(super) fn stem(member: u128, claim: ClaimId, mode: Mode) -> String {
+    let mode = match mode {
+        Mode::Exclusive => "x".to_owned(),
+        Mode::Shared => "s".to_owned(),
+        Mode::Permit(limit) => limit.to_string(),
+    };
+    format!("_c_{member:032x}-dlock{FORMAT}.{claim}.{mode}-")
+}
+
+/// A child of a lock's folder that stands in its queue.
+#[derive(Debug, PartialEq)]
+pub(super) struct Node<'a> {
+    pub name: &'a str,
+    pub mode: Mode,
+    pub sequence: i32,
+    /// The claim, if dlock made the node.
+    pub claim: Option<ClaimId>,
+    /// Whether the node only shows its claim to other libraries.
+    pub is_twin: bool,
+}
+
+impl<'a> Node<'a> {
+    /// `None` for any other child, such as the folder of a deeper path.
+    pub fn parse(name: &'a str) -> Result<Option<Self>> {
+        let Some((stem, marker, sequence)) = split_sequence(name) else { return Ok(None) };
+        let mode = if matches!(marker, READ | KAZOO_READ) { Mode::Shared } else { Mode::Exclusive };
+        let foreign = Self { name, mode, sequence, claim: None, is_twin: false };
+        let tag = stem.strip_prefix("_c_").and_then(|stem| stem.get(32..)?.strip_prefix("-dlock"));
+        let Some((format, rest)) = tag.and_then(|tag| tag.split_once('.')) else {
+            return Ok(Some(foreign));
+        };
+        if format != FORMAT {
+            return Err(Error::unsupported(format!(
+                "the znode {name:?} has dlock format {format:?}, but this version reads format {FORMAT}"
+            )));
+        }
+        let ours = || {
+            let (claim, mode) = rest.strip_suffix('-')?.split_once('.')?;
+            let mode = match mode {
+                "x" => Mode::Exclusive,
+                "s" => Mode::Shared,
+                limit => Mode::Permit(limit.parse().ok()?),
+            };
+            let is_twin = marker != markers(mode, false, false)[0];
+            Some(Self { name, mode, sequence, claim: Some(claim.parse().ok()?), is_twin })
+        };
+        Ok(Some(ours().unwrap_or(foreign)))
+    }
+}
+
+/// A sequence number has ten characters, or eleven once it has wrapped far enough below zero.
+fn split_sequence(name: &str) -> Option<(&str, &'static str, i32)> {
+    [10, 11].into_iter().find_map(|width| {
+        let (rest, digits) = name.split_at_checked(name.len().checked_sub(width)?)?;
+        let sequence = digits.parse().ok()?;
+        [MUTEX, READ, WRITE, KAZOO_READ, KAZOO_WRITE]
+            .into_iter()
+            .find_map(|marker| Some((rest.strip_suffix(marker)?, marker, sequence)))
+    })
+}
+
+/// A claim's data: `LANGUAGE PID HOST`, and then the label on a line of its own.
+pub(super) fn encode_holder(identity: &Identity, label: Option<&str>) -> String {
+    let Identity { host, pid, language } = identity;
+    let line = format!("{language} {pid} {host}");
+    label.map_or(line.clone(), |label| format!("{line}\n{label}"))
+}
+
+pub(super) fn decode_holder(data: &[u8]) -> Option<Blocker> {
+    let text = str::from_utf8(data).ok()?;
+    let (line, label) =
+        text.split_once('\n').map_or((text, None), |(line, label)| (line, Some(label)));
+    let mut words = line.splitn(3, ' ');
+    let (language, pid, host) =
+        (words.next()?.into(), words.next()?.parse().ok()?, words.next()?.into());
+    Some(Blocker::Holder {
+        identity: Identity { host, pid, language },
+        label: label.map(Into::into),
+    })
+}

@@ -1,0 +1,89 @@
+use percent_encoding::percent_decode_str;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use super::layout::{self, Node};
+use super::queue::{self, Obstacle};
+use crate::backend::Mode::{self, Exclusive, Permit, Shared};
+
+fn check<S: Strategy>(values: S, test: impl Fn(S::Value)) {
+    let config =
+        Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    TestRunner::new(config)
+        .run(&values, |value| {
+            test(value);
+            Ok(())
+        })
+        .unwrap();
+}
+
+/// The nodes of claims that arrive in this order, twins and all.
+fn children(modes: &[Mode]) -> Vec<String> {
+    let nodes = modes.iter().enumerate().flat_map(|(claim, mode)| {
+        let stem = layout::stem(7, claim as u64, *mode);
+        layout::markers(*mode, true, true).iter().map(move |marker| format!("{stem}{marker}"))
+    });
+    nodes.enumerate().map(|(sequence, node)| format!("{node}{sequence:010}")).collect()
+}
+
+#[test]
+fn every_name_has_a_folder_of_its_own() {
+    check("(/|\\.|%|dlock|a|é|🔒|\n|lock-0000000001){1,6}", |name| {
+        let (folder, public) = layout::folder("/app", &name);
+        assert!(layout::is_path(&folder));
+        match folder.strip_prefix("/app/dlock/") {
+            Some(node) => assert!(
+                !public
+                    && !node.contains('/')
+                    && percent_decode_str(node).decode_utf8_lossy() == name
+            ),
+            None => assert!(public && folder == format!("/app{name}") && name != "/dlock"),
+        }
+    });
+}
+
+#[test]
+fn other_libraries_nodes_are_claims_and_other_children_are_not() {
+    for (name, expected) in [
+        ("_c_0b9f2d6e-1c1e-4c57-8d0c-5a1f0f6f3b11-lock-0000000012", Some((Exclusive, 12))),
+        ("_c_0b9f2d6e-1c1e-4c57-8d0c-5a1f0f6f3b11-__READ__0000000003", Some((Shared, 3))),
+        ("_c_0b9f2d6e-1c1e-4c57-8d0c-5a1f0f6f3b11-__WRIT__2147483647", Some((Exclusive, i32::MAX))),
+        ("0b9f2d6e1c1e4c578d0c5a1f0f6f3b11__lock__-2147483648", Some((Exclusive, i32::MIN))),
+        ("0b9f2d6e1c1e4c578d0c5a1f0f6f3b11__rlock__-000000005", Some((Shared, -5))),
+        ("lock--2147483647", Some((Exclusive, -i32::MAX))),
+        ("order-0000000012", None),
+        ("lock-12", None),
+        ("éééééé", None),
+    ] {
+        assert_eq!(
+            Node::parse(name).unwrap().map(|node| (node.mode, node.sequence)),
+            expected,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_waiter_is_granted_only_after_what_it_watches_has_changed() {
+    let mode = prop_oneof![Just(Exclusive), Just(Shared), Just(Permit(2)), Just(Permit(2))];
+    check(prop::collection::vec((mode, any::<bool>()), 1..9), |claims| {
+        let (modes, stays): (Vec<_>, Vec<_>) = claims.into_iter().unzip();
+        let mut children = children(&modes);
+        children.reverse();
+        let mut queue = queue::claims(&children).unwrap();
+        assert_eq!(queue.iter().map(|node| node.mode).collect::<Vec<_>>(), modes);
+
+        let mode = queue.pop().unwrap().mode;
+        let Some(obstacle) = queue::obstacle(&queue, mode) else { return };
+        queue.retain(|node| stays[node.claim.unwrap() as usize]);
+        let at = |name: &String| queue.iter().position(|node| node.name == name);
+        let woken = match &obstacle {
+            Obstacle::Node(node) => at(node).is_none(),
+            Obstacle::Turn(node) => {
+                at(node).is_none_or(|at| queue::obstacle(&queue[..at], mode).is_none())
+            }
+            Obstacle::Permits => queue.len() + 1 < modes.len(),
+        };
+        assert!(woken || queue::obstacle(&queue, mode).is_some());
+    });
+}
