@@ -12,7 +12,6 @@ export PYTHONPATH := $(CURDIR)/conformance
 .PHONY: $(foreach step,dist programs lint format,$(addprefix $(step)-,rust $(LANGUAGES)))
 
 demo: programs-python
-	@scripts/need $(REDIS)
 	$(PYTHON) examples/tickets.py
 
 test: lint test-rust test-suite
@@ -34,8 +33,9 @@ test-rust: toolchain
 test-suite: programs servers peers
 	$(VENV)/bin/pytest -q -n 8 $(ARGS)
 
-soak: ARGS += --mixes pairs
-soak: test-suite
+soak: ARGS += --mixes pairs --soak
+soak: test-suite newer-servers
+	MYSQL_SERVER=$(CONDA)/bin/mysqld $(VENV)/bin/pytest -q -n 8 --soak -k mysql
 	DLOCK_SEEDS=50000 PROPTEST_CASES=20000 cargo test --release --locked -p dlock-core
 
 bench: programs servers peers

@@ -3,10 +3,12 @@
 ZOOKEEPER := build/zookeeper
 ZOOKEEPER_PEERS := $(wildcard conformance/peers/zookeeper/*.java)
 
-.PHONY: servers peers
+.PHONY: servers newer-servers peers
 
 servers:
-	@scripts/need $(REDIS) faketime:faketime openssl:openssl /usr/share/java/zookeeper.jar:libzookeeper-java
+	@scripts/need $(REDIS) faketime:faketime openssl:openssl /usr/share/java/zookeeper.jar:libzookeeper-java \
+		/usr/lib/postgresql:postgresql /usr/sbin/pgbouncer:pgbouncer /usr/sbin/mariadbd:mariadb-server-core \
+		my_print_defaults:mariadb-client-core unshare:util-linux
 
 peers: $(ZOOKEEPER)/ready
 
@@ -18,3 +20,11 @@ $(ZOOKEEPER)/class.path: conformance/peers/zookeeper/pom.xml
 $(ZOOKEEPER)/ready: $(ZOOKEEPER)/class.path $(ZOOKEEPER_PEERS)
 	$(JVM_JAVAC) -Xlint:-classfile,-path -cp "$$(cat $<)" -d $(@D) $(ZOOKEEPER_PEERS)
 	touch $@
+
+CONDA := $(CURDIR)/build/conda
+
+newer-servers: $(CONDA)/bin/mysqld
+
+$(CONDA)/bin/mysqld:
+	@scripts/need micromamba
+	micromamba create --quiet --yes --prefix $(CONDA) --channel conda-forge 'mysql-server>=8'

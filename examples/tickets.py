@@ -1,16 +1,13 @@
 """Ten processes race for eight tickets: first without a lock, then with one.
 
-It starts a Redis of its own, unless DLOCK_URL names a store.
+The lock is in a SQLite file, unless DLOCK_URL names another store.
 """
 
-import contextlib
 import multiprocessing
 import os
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from threading import Barrier
@@ -53,21 +50,9 @@ def race(stock: Path, url: str | None) -> int:
     return sold
 
 
-@contextlib.contextmanager
-def store(folder: str) -> Iterator[str]:
-    if url := os.environ.get("DLOCK_URL"):
-        yield url
-        return
-    command = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:
-        try:
-            yield f"redis+unix://{folder}/redis.sock"
-        finally:
-            server.terminate()
-
-
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, store(folder) as url:
+    with tempfile.TemporaryDirectory() as folder:
+        url = os.environ.get("DLOCK_URL") or f"sqlite:{folder}/locks.db"
         print("Without a lock:")
         race(Path(folder, "stock"), None)
         print("With dlock:")

@@ -42,6 +42,7 @@ def python(
 RUST = str(RELEASE / "bench")
 FLOOR = (RUST, "floor")
 PY, PRL = "redis-py", "python-redis-lock"
+SQL_PEERS = ["ShedLock", "JdbcLockRegistry"]
 C = str(BUILD / "c" / "bench")
 NODE = ("node", str(BUILD / "node" / "bench.mjs"))
 JAVA = ("java", f"@{BUILD / 'jvm' / 'bench.args'}")
@@ -97,4 +98,8 @@ ROWS = [
     on("zk", java("ZooKeeper, Java, 64 threads", "threads", 64, 4, ["Curator"])),
     on("zk", python("ZooKeeper, Python, one caller", "threads", {"kazoo": 2})),
     on("zk", python("ZooKeeper, hand-over", "hand_over", {"kazoo": None}, figure="micros")),
+    on("postgres", java("PostgreSQL, Java, one caller", "threads", 1, 1, SQL_PEERS)),
+    on("postgres", java("PostgreSQL, Java, 64 threads", "threads", 64, 2, SQL_PEERS)),
+    on("mysql", java("MariaDB, Java, one caller", "threads", 1, 1, SQL_PEERS)),
+    on("mysql", java("MariaDB, Java, 64 threads", "threads", 64, 2, SQL_PEERS)),
 ]

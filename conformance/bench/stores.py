@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from harness import RELEASE
+from harness.databases import database
 from harness.processes import free_port, listens, spawn, stop, until
 from harness.redis_server import RedisServer
-from harness.zookeeper_server import ZooKeeperServer
+from harness.sql_servers import MySqlServer, PostgresServer, SqlServer
+from harness.zookeeper_server import ZooKeeperServer, chroot
 
 #: Held in each direction. With the relay's own wake-ups, a round trip takes about 1 ms.
 DELAY_MICROS = 420
@@ -47,10 +49,32 @@ def zookeeper() -> Iterator[Store]:
     with ZooKeeperServer("3.8", (), **settings) as server:
 
         def reset() -> None:
-            until(lambda: server.metric("ephemerals_count") == 0, 60, "the sessions' end")
+            with chroot(server) as tree:
+                for folder in ("/dlock", "/bench", "/kazoo"):
+                    tree.admin.delete(folder, recursive=True)
 
         with store(server.url, server.port, reset) as ready:
             yield ready
 
 
-STORES = {"redis": redis, "zk": zookeeper}
+@contextlib.contextmanager
+def sql(process: SqlServer, driver: str) -> Iterator[Store]:
+    with process, database(process, "table") as server:
+
+        def reset() -> None:
+            with process.connect() as admin:
+                for command in ("DROP", "CREATE"):
+                    force = " WITH (FORCE)" * (command == "DROP" and driver == "postgresql")
+                    admin.cursor().execute(f"{command} DATABASE {server.name}{force}")
+
+        url = f"jdbc:{driver}://127.0.0.1:{server.port}/{server.name}?user={process.user}"
+        with store(url, server.port, reset) as ready:
+            yield ready
+
+
+STORES: dict[str, Callable[[], contextlib.AbstractContextManager[Store]]] = {
+    "redis": redis,
+    "zk": zookeeper,
+    "postgres": lambda: sql(PostgresServer(fsync="on"), "postgresql"),
+    "mysql": lambda: sql(MySqlServer(innodb_flush_log_at_trx_commit=1), "mariadb"),
+}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from harness import zookeeper_server
+from harness import databases, zookeeper_server
 from harness.redis_server import RedisServer
 
 
@@ -30,6 +30,7 @@ class Server(Protocol):
 class Backend:
     name: str
     #: "processes": clients may be in several. "network": they reach the store over one.
+    #: "lasting": a claim outlasts the connection that made it.
     capabilities: frozenset[str]
     start: Callable[[], AbstractContextManager[Server]] | None = None
     #: Another version or set-up of a store.
@@ -39,8 +40,15 @@ class Backend:
 
 
 QUEUES = frozenset({"fair", "shared", "permits"})
-REMOTE = QUEUES | {"processes", "network"}
+REMOTE = QUEUES | {"processes", "network", "lasting"}
 ZOOKEEPER = REMOTE | {"zookeeper"}
+
+
+def sql(name: str, product: str, mode: str, *more: str, is_variant: bool = False) -> Backend:
+    kind = REMOTE if mode == "table" else frozenset({"processes", "network", "row"})
+    start = partial(databases.shared, product, mode)
+    return Backend(name, kind | {"sql", "sql-server", *more}, start, is_variant)
+
 
 BACKENDS = {
     backend.name: backend
@@ -49,5 +57,13 @@ BACKENDS = {
         Backend("redis", REMOTE | {"redis"}, RedisServer, is_reference=True),
         Backend("zk", ZOOKEEPER, partial(zookeeper_server.shared, "3.8")),
         Backend("zk39", ZOOKEEPER, partial(zookeeper_server.shared, "3.9"), is_variant=True),
+        sql("postgres", "postgres", "table", "postgres", "direct"),
+        sql("pgbouncer", "pgbouncer", "table", "postgres", "pooled", is_variant=True),
+        sql("postgres_row", "postgres", "row", "postgres", "direct", is_variant=True),
+        sql("mysql", "mysql", "table", "mysql", "direct"),
+        sql("mysql_row", "mysql", "row", "mysql", "direct", is_variant=True),
+        Backend(
+            "sqlite", QUEUES | {"processes", "lasting", "sql", "sqlite"}, databases.sqlite_file
+        ),
     ]
 }

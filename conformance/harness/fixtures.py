@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 import pytest
 
@@ -21,6 +22,7 @@ Case = tuple[Backend, tuple[Language, ...]]
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--mixes", choices=["turns", "languages", "pairs"], default="turns")
+    parser.addoption("--soak", action="store_true", help="run the long forms of scenarios")
 
 
 def mixes(backend: Backend, size: int, breadth: str) -> list[tuple[Language, ...]]:
@@ -32,14 +34,20 @@ def mixes(backend: Backend, size: int, breadth: str) -> list[tuple[Language, ...
     return list(zip(LANGUAGES, [*LANGUAGES[1:], LANGUAGES[0]], strict=True))
 
 
+def needs_of(node: pytest.Function) -> set[str]:
+    return {need for mark in node.iter_markers("needs") for need in mark.args}
+
+
+def suits(case: Case, needs: set[str]) -> bool:
+    # The first language is the one that a scenario puts to the test.
+    backend, (language, *_) = case
+    return needs <= backend.capabilities | language.capabilities | {backend.name, language.name}
+
+
 def cases(needs: set[str], size: int, breadth: str, turn: int) -> Iterator[Case]:
     for number, backend in enumerate(BACKENDS.values()):
-        # The first language is the one that a scenario puts to the test.
-        suited: list[Case] = [
-            (backend, mix)
-            for mix in mixes(backend, size, breadth)
-            if needs <= backend.capabilities | mix[0].capabilities | {backend.name, mix[0].name}
-        ]
+        offered = [(backend, mix) for mix in mixes(backend, size, breadth)]
+        suited = [case for case in offered if suits(case, needs)]
         if suited and breadth == "turns" and not backend.is_reference:
             yield suited[(turn + number) % len(suited)]
         else:
@@ -48,10 +56,11 @@ def cases(needs: set[str], size: int, breadth: str, turn: int) -> Iterator[Case]
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "needs(*capabilities): what a scenario needs")
+    config.addinivalue_line("markers", "heavy: runs on a store's variants only with --soak")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    needs = {need for mark in metafunc.definition.iter_markers("needs") for need in mark.args}
+    needs = needs_of(metafunc.definition)
     for fixture, size in (("world", 2), ("solo", 1)):
         if fixture not in metafunc.fixturenames:
             continue
@@ -60,6 +69,25 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         assert chosen, f"nothing has the capabilities {needs}"
         ids = ["-".join([backend.name, *(each.name for each in mix)]) for backend, mix in chosen]
         metafunc.parametrize(fixture, chosen, ids=ids, indirect=True)
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
+    """Applies the marks that single parameters may have too."""
+
+    def is_suited(item: pytest.Function) -> bool:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        case: Any = given.get("world") or given.get("solo")
+        if case is None:
+            return True
+        spared = item.get_closest_marker("heavy") and not config.getoption("--soak")
+        return suits(case, needs_of(item)) and not (spared and case[0].is_variant)
+
+    items[:] = filter(is_suited, items)
+
+
+@pytest.fixture
+def soak(request: pytest.FixtureRequest) -> bool:
+    return bool(request.config.getoption("--soak"))
 
 
 def _world(request: pytest.FixtureRequest) -> Iterator[World]:

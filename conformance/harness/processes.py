@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -20,6 +22,12 @@ def spawn(command: Sequence[str | PathLike[str]], **options: Any) -> subprocess.
 def stop(process: subprocess.Popen[str]) -> None:
     process.kill()
     process.wait()
+
+
+def for_the_run(server: AbstractContextManager[T]) -> T:
+    """Starts a server that is too slow to start for each test, and stops it at exit."""
+    atexit.register(server.__exit__, None, None, None)
+    return server.__enter__()
 
 
 def free_port() -> int:

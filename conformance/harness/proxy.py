@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import socket
 import threading
 import time
@@ -14,6 +15,8 @@ class _Connection:
         self.client, self.server = client, server
         #: Once bytes have been dropped, the rest of the stream would make no sense.
         self.silent = False
+        #: How many more requests pass, before the rest are kept back.
+        self.allowance = math.inf
 
     def close(self) -> None:
         for end in (self.client, self.server):
@@ -42,6 +45,8 @@ class Proxy:
     def heal(self) -> None:
         """Ends `drop`, `cut` and `hold`. What was held is delivered."""
         self._state = "open"
+        for connection in self._connections:
+            connection.allowance = math.inf
         for flowing in self._flowing.values():
             flowing.set()
 
@@ -58,6 +63,11 @@ class Proxy:
     def hold(self, direction: str) -> None:
         """Keeps back "requests" or "replies" until `heal`."""
         self._flowing[direction].clear()
+
+    def strand_requests(self, after: int) -> None:
+        """Keeps back the open connections' later requests until `heal`. New connections work."""
+        for connection in self._connections:
+            connection.allowance = after
 
     def silence_connections(self) -> None:
         """Silently kills the open connections. New ones work."""
@@ -134,6 +144,10 @@ class Proxy:
                 due, chunk = chunks.get()
                 time.sleep(max(0, due - time.monotonic()))
                 self._flowing[direction].wait()
+                if direction == "requests":
+                    while connection.allowance < 1:
+                        time.sleep(0.005)
+                    connection.allowance -= 1
                 if not chunk:
                     break
                 target.sendall(chunk)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from harness.backends import Backend, Server
+from harness.databases import SqliteFile
 from harness.driver import Call, Client, Driver
 from harness.languages import Language
 from harness.processes import until
@@ -47,11 +48,13 @@ class World(contextlib.ExitStack):
         """Starts connecting. Numbers for `ttl` and `connect_timeout` are seconds."""
         for name in options.keys() & {"ttl", "connect_timeout"}:
             options[name] = f"{round(options[name] * 1000)}ms"
-        query = urlencode(options, quote_via=quote)
-        if self.backend.start is None:
-            return Client(self.driver(), f"memory:?{query}")
+        if "network" not in self.backend.capabilities:
+            url = self.server.url if self.backend.start else "memory:"
+            return Client(self.driver(wrapper), with_options(url, **options))
         link = link or self.link()
-        client = Client(self.driver(wrapper), f"{self.server.address(link.port)}?{query}")
+        client = Client(
+            self.driver(wrapper), with_options(self.server.address(link.port), **options)
+        )
         client.link = link
         return client
 
@@ -69,7 +72,7 @@ class World(contextlib.ExitStack):
 
     def queue(self, client: Client, name: str, **options: Any) -> Call:
         """Starts an acquire that has to wait, and returns once the store has its claim."""
-        if self.backend.start is None:
+        if self.backend.start is None or "fair" not in self.backend.capabilities:
             call = client.start(name, **options)
             time.sleep(0.25)
         else:
@@ -78,6 +81,18 @@ class World(contextlib.ExitStack):
             until(lambda: call.done or self.server.claims(name) > before, what="the claim")
         assert not call.done, f"did not wait: {call.future.result()}"
         return call
+
+    def pause(self, client: Client) -> None:
+        """Stops a client's process, though not in the moment that it has SQLite's file locked."""
+        if not isinstance(self.server, SqliteFile):
+            return client.driver.pause()
+        with self.server.open() as file:
+            file.execute("BEGIN IMMEDIATE")
+            client.driver.pause()
+
+
+def with_options(url: str, **options: Any) -> str:
+    return f"{url}{'&' if '?' in url else '?'}{urlencode(options, quote_via=quote)}"
 
 
 def _finish(driver: Driver) -> None:

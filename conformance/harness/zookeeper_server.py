@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import functools
 import itertools
@@ -18,7 +17,7 @@ from kazoo.client import KazooClient
 from kazoo.exceptions import NoNodeError
 
 from harness import BUILD
-from harness.processes import free_port, spawn, stop, until
+from harness.processes import for_the_run, free_port, spawn, stop, until
 
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx512m")
 SETTINGS = {
@@ -156,11 +155,8 @@ def chroot(process: ZooKeeperServer) -> Iterator[Chroot]:
 
 @functools.cache
 def _running(version: str) -> ZooKeeperServer:
-    server = ZooKeeperServer(version)
-    atexit.register(server.close)
-    return server.__enter__()
+    return for_the_run(ZooKeeperServer(version))
 
 
 def shared(version: str) -> contextlib.AbstractContextManager[Chroot]:
-    """A JVM is slow to start, so the tests of one runner process share a server."""
     return chroot(_running(version))

@@ -1,6 +1,5 @@
-"""Lost, late and cut traffic, frozen processes and wrong clocks."""
+"""Lost, late and cut traffic."""
 
-import glob
 import time
 
 import pytest
@@ -8,10 +7,11 @@ import pytest
 from harness.driver import Failure
 from harness.processes import until
 
-pytestmark = pytest.mark.needs("network", "processes")
+pytestmark = pytest.mark.needs("network")
+LASTING = pytest.mark.needs("lasting")
 
 
-@pytest.mark.parametrize("fault", ["drop", "cut"])
+@pytest.mark.parametrize("fault", ["drop", pytest.param("cut", marks=LASTING)])
 def test_a_cut_off_holder_is_told_before_a_rival_is_granted(world, fault):
     a, b = world.clients(2, ttl=2)
     lease = a.acquire("job")
@@ -41,6 +41,7 @@ def test_the_deadline_runs_from_the_sending_of_a_renewal(solo):
 
 
 @pytest.mark.parametrize("fault", ["drop", "cut"])
+@LASTING
 def test_a_short_outage_costs_nothing(solo, fault):
     a, b = solo.clients(2, ttl=5)
     lease = a.acquire("job")
@@ -66,6 +67,7 @@ def test_a_short_outage_costs_nothing_on_a_slow_link(solo):
 
 
 @pytest.mark.needs("rust")
+@LASTING
 def test_a_slow_link_is_opened_again(solo):
     link = solo.link()
     link.delay = 0.1
@@ -78,6 +80,7 @@ def test_a_slow_link_is_opened_again(solo):
 
 
 @pytest.mark.parametrize("how", ["closed", "silent"])
+@LASTING
 def test_a_failed_renewal_is_retried(solo, how):
     client = solo.client(ttl=2)
     lease = client.acquire("job")
@@ -89,23 +92,7 @@ def test_a_failed_renewal_is_retried(solo, how):
     later.release()
 
 
-def test_a_frozen_holder_wakes_to_a_lost_lease(world):
-    a, b = world.clients(2, ttl=1)
-    lease = a.acquire("job")
-    a.driver.pause()
-    first_check = a.driver.send("state", lease=lease.id)
-    time.sleep(2)
-    rival = b.try_acquire("job")
-    a.driver.resume()
-    assert not first_check.reply()["valid"]
-    assert rival.token > lease.token
-    assert lease.lost_at()
-    with pytest.raises(Failure, match=r"^LockLost"):
-        lease.release()
-    assert a.try_acquire("job") is None
-    rival.release()
-
-
+@LASTING
 def test_a_renewal_that_arrives_late_creates_nothing(solo):
     a, b = solo.clients(2, ttl=1)
     lease = a.acquire("job")
@@ -120,22 +107,7 @@ def test_a_renewal_that_arrives_late_creates_nothing(solo):
     assert b.try_acquire("job")
 
 
-def test_a_waiter_whose_claim_expired_queues_again(world):
-    a, b = world.clients(2, ttl=1)
-    lease = b.acquire("job")
-    wait = world.queue(a, "job")
-    a.driver.pause()
-    lease.release()
-    again = b.acquire("job")
-    a.driver.resume()
-    time.sleep(0.5)
-    assert not wait.done
-    again.release()
-    granted = wait.lease()
-    assert granted.valid
-    assert granted.token > again.token
-
-
+@LASTING
 def test_a_grant_that_arrives_after_its_deadline_is_not_a_lease(solo):
     a, b = solo.clients(2, ttl=1)
     a.acquire("first use").release()
@@ -149,24 +121,9 @@ def test_a_grant_that_arrives_after_its_deadline_is_not_a_lease(solo):
     assert wait.lease().token > rival.token
 
 
-@pytest.mark.parametrize("offset", ["+10m", "-10m"])
-def test_a_wrong_wall_clock_changes_nothing(solo, offset):
-    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    skew = [f"LD_PRELOAD={library}", f"FAKETIME={offset}", "FAKETIME_DONT_FAKE_MONOTONIC=1"]
-    a = solo.client(ttl=1)
-    b = solo.client(ttl=1, wrapper=["env", *skew, "FAKETIME_FORCE_MONOTONIC_FIX=0"])
-    first = a.acquire("job")
-    wait = solo.queue(b, "job")
-    first.release()
-    second = wait.lease()
-    time.sleep(1.5)
-    assert a.try_acquire("job") is None
-    second.release()
-    assert first.token < second.token < a.try_acquire("job").token
-
-
 @pytest.mark.parametrize("how", ["closed", "silent"])
 @pytest.mark.parametrize("op", ["acquire", "try"])
+@LASTING
 def test_a_lost_reply_has_one_effect(solo, op, how):
     a, b = solo.clients(2, ttl=3)
     a.link.lose_next_reply(how)
@@ -180,6 +137,25 @@ def test_a_lost_reply_has_one_effect(solo, op, how):
     assert b.try_acquire("job")
 
 
+@LASTING
+@pytest.mark.needs("shared", "rust")
+@pytest.mark.parametrize("passing", [0, 1, 2])
+def test_no_late_request_of_a_try_undoes_its_lease(solo, passing):
+    a, b = solo.client(ttl=4), solo.client()
+    a.acquire("job").release()
+    writer = b.acquire("job")
+    assert a.try_acquire("job", shared=True) is None
+    a.link.strand_requests(after=passing)
+    tried = a.start("job", "try", shared=True)
+    time.sleep(0.2)
+    writer.release()
+    lease = tried.lease()
+    a.link.heal()
+    time.sleep(0.2)
+    assert lease.token is None or b.try_acquire("job") is None
+
+
+@LASTING
 def test_a_release_on_a_cut_link_returns_and_is_retried(world):
     a, b = world.client(ttl=60, connect_timeout=1), world.client()
     for fault in (a.link.cut, a.link.drop):
@@ -193,6 +169,7 @@ def test_a_release_on_a_cut_link_returns_and_is_retried(world):
         wait.lease(2).release()
 
 
+@LASTING
 def test_a_release_that_never_arrives_lapses_within_a_ttl(solo):
     a, b = solo.clients(2, ttl=1)
     lease = a.acquire("job")

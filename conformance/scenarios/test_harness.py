@@ -5,7 +5,7 @@ import pytest
 from harness.backends import BACKENDS
 from harness.languages import broken
 from harness.world import World
-from scenarios import test_faults, test_leases
+from scenarios import test_leases, test_time
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ from scenarios import test_faults, test_leases
         ("no-exclusion", test_leases.test_a_held_lock_is_busy),
         ("no-exclusion", test_leases.test_contenders_take_turns_with_rising_tokens),
         ("repeated-token", test_leases.test_contenders_take_turns_with_rising_tokens),
-        ("always-valid", test_faults.test_a_frozen_holder_wakes_to_a_lost_lease),
+        ("always-valid", test_time.test_a_frozen_holder_wakes_to_a_lost_lease),
     ],
 )
 def test_a_broken_driver_fails(flaw, scenario):

@@ -202,6 +202,8 @@ def test_a_blocked_host_keeps_its_lease_and_its_wait(solo):
     blocked = a.driver.send("block", seconds=5)
     time.sleep(1)
     theirs.release()
+    # Where waiters poll, a try could come first.
+    time.sleep(0.5)
     while not blocked.done:
         assert b.try_acquire("job") is None
         assert b.try_acquire("other") is None

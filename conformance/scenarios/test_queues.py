@@ -97,6 +97,7 @@ def test_a_dead_reader_with_a_short_ttl_leaves_a_long_lease_alone(world):
     assert long.try_acquire("job")
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("cancel")
 def test_a_cancel_at_any_step_leaves_the_lease_with_the_caller_or_nobody(solo):
     a, b = solo.clients(2, ttl=60)

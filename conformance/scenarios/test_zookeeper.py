@@ -2,13 +2,11 @@
 
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from kazoo.security import make_acl, make_digest_acl_credential
 
-import dlock
-from harness import BUILD
+from harness import BUILD, RELEASE
 from harness.certificates import certificate
 from harness.driver import Client, Failure
 from harness.processes import free_port, until
@@ -187,19 +185,15 @@ def test_arrival_order_outlasts_the_sequence_number(solo):
         assert not any(wait.done for wait in waits)
 
 
-@pytest.mark.needs("zk")
+@pytest.mark.heavy
 def test_a_hundred_thousand_names_leave_nothing(solo):
-    def work(share):
-        for number in range(share, 100_000, 50):
-            client.acquire(f"job:{number}").release(wait=number >= 99_950)
-
-    with dlock.connect(solo.server.url) as client, ThreadPoolExecutor(50) as pool:
-        first = client.acquire("job:0")
-        first.release()
-        list(pool.map(work, range(50)))
-        with client.lock("job:0") as last:
-            assert last.token > first.token
-        until(lambda: not solo.server.leftovers())
+    client = solo.client()
+    first = client.acquire("job:0")
+    first.release()
+    names = [RELEASE / "bench", "names", solo.server.url, "100000", "200"]
+    subprocess.run(names, check=True, stdout=subprocess.DEVNULL)
+    assert solo.server.leftovers() == []
+    assert client.acquire("job:0").token > first.token
 
 
 @pytest.mark.parametrize("auth", ["digest", "sasl"])

@@ -14,7 +14,7 @@ from harness.processes import until
 from harness.proxy import Proxy
 from harness.zookeeper_server import Ensemble
 
-pytestmark = pytest.mark.needs("zookeeper", "rust")
+pytestmark = [pytest.mark.needs("zookeeper", "rust"), pytest.mark.heavy]
 
 
 def ensemble(world, **settings):

@@ -11,6 +11,9 @@ final class Bench {
 
   private static final int MOST_WARM_UP_SECONDS = 20;
 
+  /** Where each cycle waits for a disk, the compiler matters less and never gets its count. */
+  private static final int DISK_WARM_UP_SECONDS = 8;
+
   /** The JIT counts as settled once it works for less than this in a second. */
   private static final int SETTLED_MILLIS = 100;
 
@@ -23,7 +26,7 @@ final class Bench {
       int count = Integer.parseInt(arguments[4]);
       var connected = Contender.connect(arguments[1], arguments[2], count);
       start(arguments[0], IntStream.range(0, count).mapToObj(connected).toList());
-      warmUp();
+      warmUp(arguments[2].startsWith("redis") ? MOST_WARM_UP_SECONDS : DISK_WARM_UP_SECONDS);
       System.out.println("{\"rate\": " + rate(Double.parseDouble(arguments[3])) + "}");
       // The callers are still at work, and Redisson's threads would keep the JVM alive.
       Runtime.getRuntime().halt(0);
@@ -64,9 +67,9 @@ final class Bench {
   }
 
   /** Lasts until the JIT has settled, which takes longer for a contender with more Java in it. */
-  private static void warmUp() throws InterruptedException {
+  private static void warmUp(int mostSeconds) throws InterruptedException {
     var jit = ManagementFactory.getCompilationMXBean();
-    for (int second = 1; second <= MOST_WARM_UP_SECONDS; second++) {
+    for (int second = 1; second <= mostSeconds; second++) {
       long before = jit.getTotalCompilationTime();
       Thread.sleep(1000);
       long compiling = jit.getTotalCompilationTime() - before;

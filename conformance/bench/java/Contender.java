@@ -21,6 +21,12 @@ record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
       Client client = Client.connect(url);
       return caller -> dlock(client, "bench:" + caller);
     }
+    if (kind.equals("ShedLock")) {
+      return SqlPeers.shedLock(url, callers);
+    }
+    if (kind.equals("JdbcLockRegistry")) {
+      return SqlPeers.spring(url, callers);
+    }
     if (kind.equals("Curator")) {
       var curator =
           CuratorFrameworkFactory.newClient(url.replace("zk://", ""), new RetryOneTime(1));
@@ -74,7 +80,7 @@ record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
         plain(lock, owner).asyncCycle());
   }
 
-  private static Runnable cycleOf(Lock lock) {
+  static Runnable cycleOf(Lock lock) {
     return () -> {
       lock.lock();
       lock.unlock();

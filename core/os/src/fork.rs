@@ -3,21 +3,31 @@
 //! The child has none of the parent's threads, and any mutex may have been copied while locked.
 //! So each object remembers its [`Origin`], and touches nothing once that is another process.
 
+use std::any::Any;
 use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::os::fd::RawFd;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Once};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, RwLock, RwLockWriteGuard};
 
 use arc_swap::ArcSwapOption;
 
 use crate::lock;
 
 static GENERATION: AtomicU64 = AtomicU64::new(0);
+// These three are locked in this order.
+static GATE: RwLock<()> = RwLock::new(());
+static UNSHARED: Mutex<Values> = Mutex::new(BTreeMap::new());
 static SOCKETS: Mutex<Vec<RawFd>> = Mutex::new(Vec::new());
 
+type Values = BTreeMap<u64, Box<dyn Any + Send>>;
+type Guards =
+    (RwLockWriteGuard<'static, ()>, MutexGuard<'static, Values>, MutexGuard<'static, Vec<RawFd>>);
+
 thread_local! {
-    /// Holds `SOCKETS` across a fork, so that the child's copy is whole.
-    static FORKING: RefCell<Option<MutexGuard<'static, Vec<RawFd>>>> = const { RefCell::new(None) };
+    /// Holds the locks across a fork, so that the child's copies are whole.
+    static FORKING: RefCell<Option<Guards>> = const { RefCell::new(None) };
 }
 
 /// The process that an object was made in.
@@ -42,7 +52,12 @@ impl Origin {
 }
 
 extern "C" fn before() {
-    let _ = FORKING.try_with(|slot| slot.replace(Some(lock(&SOCKETS))));
+    let _ = FORKING.try_with(|slot| {
+        let gate = GATE.write().unwrap_or_else(PoisonError::into_inner);
+        let mut unshared = lock(&UNSHARED);
+        unshared.clear();
+        slot.replace(Some((gate, unshared, lock(&SOCKETS))))
+    });
 }
 
 extern "C" fn in_parent() {
@@ -51,11 +66,43 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     GENERATION.fetch_add(1, Ordering::Relaxed);
-    if let Ok(Some(mut sockets)) = FORKING.try_with(RefCell::take) {
+    if let Ok(Some((_gate, _unshared, mut sockets))) = FORKING.try_with(RefCell::take) {
         for socket in sockets.drain(..) {
             // SAFETY: the descriptor is open, and its owner is leaked here, so nothing uses it again.
             unsafe { libc::close(socket) };
         }
+    }
+}
+
+/// Runs `work` while no thread forks. It must be brief, and must not call this again.
+pub fn postponed<T>(work: impl FnOnce() -> T) -> T {
+    let _gate = GATE.read();
+    work()
+}
+
+/// A value that no child may inherit. It is dropped before each fork, and its user makes another.
+pub struct Unshared<T>(u64, PhantomData<fn() -> T>);
+
+impl<T> Default for Unshared<T> {
+    fn default() -> Self {
+        static LAST: AtomicU64 = AtomicU64::new(0);
+        Self(LAST.fetch_add(1, Ordering::Relaxed), PhantomData)
+    }
+}
+
+impl<T: Send + 'static> Unshared<T> {
+    /// One thread of the process at a time is in here.
+    pub fn with<R>(&self, work: impl FnOnce(&mut Option<T>) -> R) -> R {
+        let mut values = lock(&UNSHARED);
+        let slot = values.entry(self.0).or_insert_with(|| Box::new(None::<T>));
+        work(slot.downcast_mut().expect("a slot keeps its type"))
+    }
+}
+
+impl<T> Drop for Unshared<T> {
+    fn drop(&mut self) {
+        let mut values = lock(&UNSHARED);
+        values.remove(&self.0);
     }
 }
 

@@ -27,7 +27,7 @@ pub async fn unix(path: PathBuf) -> io::Result<Socket<UnixStream>> {
 
 /// Unlike tokio's own, these look-ups leave the queue when dropped: retries against a resolver
 /// that hangs would otherwise pile up.
-async fn resolve(host: String, port: u16) -> io::Result<Vec<SocketAddr>> {
+pub async fn resolve(host: String, port: u16) -> io::Result<Vec<SocketAddr>> {
     if let Ok(ip) = host.parse::<IpAddr>() {
         return Ok(vec![(ip, port).into()]);
     }

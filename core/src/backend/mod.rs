@@ -3,12 +3,16 @@
 //! A backend carries out [`Op`]s and reports [`Event`]s. It keeps no deadlines and makes no
 //! retries: when a [`Link`] breaks or falls silent, the engine opens another and asks again.
 
-#[cfg(any(feature = "memory", feature = "zookeeper"))]
+#[cfg(any(feature = "memory", feature = "sql", feature = "zookeeper"))]
 pub(crate) mod grant;
+#[cfg(any(feature = "sql", feature = "zookeeper"))]
+mod holder;
 #[cfg(feature = "memory")]
 pub(crate) mod memory;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(feature = "sql")]
+mod sql;
 #[cfg(feature = "zookeeper")]
 mod zookeeper;
 
@@ -49,6 +53,17 @@ pub(crate) struct Member {
     pub identity: Identity,
 }
 
+impl Member {
+    #[cfg(any(feature = "sql", feature = "zookeeper"))]
+    fn stored_name(&self, name: &Arc<str>) -> Arc<str> {
+        if self.prefix.is_empty() {
+            Arc::clone(name)
+        } else {
+            [&*self.prefix, name].concat().into()
+        }
+    }
+}
+
 /// A connection to a store. Batches may overlap, and be answered in any order and in parts.
 pub(crate) trait Link: Send {
     /// How many operations the next batch may hold; zero while enough batches are in flight.
@@ -83,6 +98,27 @@ pub(crate) enum Mode {
     Permit(u32),
 }
 
+/// As Redis and SQL store it.
+#[cfg(any(feature = "redis", feature = "sql"))]
+impl Mode {
+    fn number(self) -> i32 {
+        match self {
+            Self::Exclusive => 0,
+            Self::Shared => -1,
+            Self::Permit(limit) => limit as i32,
+        }
+    }
+
+    #[cfg(feature = "sql")]
+    fn from_number(number: i32) -> Self {
+        match number {
+            -1 => Self::Shared,
+            1.. => Self::Permit(number as u32),
+            _ => Self::Exclusive,
+        }
+    }
+}
+
 /// One request about one claim. A repeat has no further effect, and each runs the grant rule.
 #[derive(Clone, Debug)]
 pub(crate) struct Op {
@@ -96,7 +132,8 @@ pub(crate) struct Op {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Verb {
-    /// Adds the claim to its name's queue. Unless it may `wait`, it stays only if granted at once.
+    /// Adds the claim to its name's queue. One that may not `wait` is refused, or else the engine
+    /// withdraws it: a store's own late request could remove it after a repeat had been granted.
     Join { mode: Mode, wait: bool, label: Option<Arc<str>> },
     /// Restarts the claim's `ttl`. Never creates it.
     Renew,
@@ -133,15 +170,15 @@ pub(crate) enum Event {
         token: u64,
     },
     /// The store can now promise more for every claim, and a renewal will say so.
-    #[cfg_attr(not(feature = "zookeeper"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "sql", feature = "zookeeper")), expect(dead_code))]
     Renewable,
     /// An operation of several round trips has made one, so the link is not silent.
-    #[cfg_attr(not(feature = "zookeeper"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "sql", feature = "zookeeper")), expect(dead_code))]
     Progress,
 }
 
 /// Runs `work`, which only the store's answers wake, and calls `note` each time that it goes on.
-#[cfg(feature = "zookeeper")]
+#[cfg(any(feature = "sql", feature = "zookeeper"))]
 async fn with_progress<T>(work: impl Future<Output = T>, note: impl Fn()) -> T {
     let (mut work, mut started) = (std::pin::pin!(work), false);
     std::future::poll_fn(move |cx| {
@@ -162,7 +199,7 @@ pub(crate) enum Blocker {
         label: Option<Arc<str>>,
     },
     /// Something that is not a dlock claim, in the backend's words.
-    #[cfg_attr(not(any(feature = "redis", feature = "zookeeper")), expect(dead_code))]
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Foreign(String),
 }
 
@@ -197,9 +234,34 @@ fn limit_differs(name: &str, theirs: u32) -> Error {
     ))
 }
 
+/// Tries each host once, starting `turn` places along, so that a silent one does not hold up every
+/// attempt. A transient error from `open` need not say where it was.
+#[cfg(any(feature = "sql", feature = "zookeeper"))]
+async fn first_reachable<T, F: Future<Output = Result<T>>>(
+    store: &str,
+    hosts: &[crate::host::Endpoint],
+    turn: usize,
+    open: impl Fn(crate::host::Endpoint) -> F,
+) -> Result<T> {
+    let mut causes = Vec::new();
+    for at in turn..turn + hosts.len() {
+        let host = &hosts[at % hosts.len()];
+        causes.push(match open(host.clone()).await {
+            Err(error) if error.is_transient() && hosts.len() > 1 => format!("{host}: {error}"),
+            Err(error) if error.is_transient() => error.to_string(),
+            outcome => return outcome,
+        });
+    }
+    Err(Error::unavailable(format!("cannot connect to {store}: {}", causes.join("; "))))
+}
+
 /// Picks the store for `url`, which takes its own options out of `settings`.
-#[cfg_attr(not(any(feature = "redis", feature = "zookeeper")), expect(unused_variables))]
+#[cfg_attr(not(feature = "remote"), expect(unused_variables))]
 pub(crate) fn open(url: &Url, settings: &mut Settings) -> Result<Arc<dyn Store>> {
+    #[cfg(feature = "sql")]
+    if let Some(store) = sql::open(url, settings)? {
+        return Ok(store);
+    }
     match url.scheme() {
         #[cfg(feature = "memory")]
         "memory" => Ok(Arc::new(memory::Memory::new(url)?)),
@@ -216,7 +278,7 @@ pub(crate) fn open(url: &Url, settings: &mut Settings) -> Result<Arc<dyn Store>>
         ))),
         // Without "//", what looks like a scheme may be a user name or worse.
         scheme if url.has_authority() => Err(Error::invalid(format!(
-            "unknown scheme {scheme:?}; use redis://, valkey://, redis+unix://, zk:// or memory:"
+            "unknown scheme {scheme:?}; use redis://, zk://, postgres://, mysql://, sqlite: or memory:"
         ))),
         _ => Err(Error::invalid(
             "the address has no known scheme; it should look like redis://localhost:6379",

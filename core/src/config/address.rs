@@ -8,6 +8,8 @@ use crate::{Error, Result};
 /// Parses `address` and hands it to `read`, whose errors are withheld if they may quote a password.
 pub(super) fn parse<T>(address: &str, read: impl FnOnce(&Url) -> Result<T>) -> Result<T> {
     let address = address.trim();
+    let is_jdbc = address.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("jdbc:"));
+    let address = if is_jdbc { &address[5..] } else { address };
     if address.is_empty() {
         return Err(Error::invalid("the address is empty; it should look like redis://localhost"));
     }
@@ -32,54 +34,25 @@ pub(super) fn parse<T>(address: &str, read: impl FnOnce(&Url) -> Result<T>) -> R
     })
 }
 
-/// A URL has room for one host, so a list of them is escaped into one, for [`hosts`] to undo.
+/// Stands for the host in `postgres://user@/app`, which is not a URL.
+pub(super) const NO_HOST: &str = "%00";
+
+/// A URL has room for one host, so a list of them is escaped into one, for `hosts` to undo.
 fn join_hosts(address: &str) -> String {
     let Some(start) = address.find("://").map(|at| at + 3) else { return address.to_owned() };
     let end = address[start..].find(['/', '?']).map_or(address.len(), |at| start + at);
     let start = address[start..end].rfind('@').map_or(start, |at| start + at + 1);
     let (before, list, after) = (&address[..start], &address[start..end], &address[end..]);
-    if !list.contains(',') {
+    if list.is_empty() && before.ends_with('@') {
+        return format!("{before}{NO_HOST}{after}");
+    }
+    if !list.contains(',') && list != ":memory:" {
         return address.to_owned();
     }
     format!("{before}{}{after}", utf8_percent_encode(list, NON_ALPHANUMERIC))
 }
 
-/// The hosts and ports of an address, of which there may be several with commas between.
-#[cfg(any(feature = "redis", feature = "zookeeper"))]
-pub(crate) fn hosts(url: &Url, default_port: u16) -> Result<Vec<crate::host::Endpoint>> {
-    let scheme = url.scheme();
-    let host = match url.host() {
-        None if url.cannot_be_a_base() => {
-            return Err(Error::invalid(format!(
-                "the address needs '//' after its scheme, as in {scheme}://localhost"
-            )));
-        }
-        None => {
-            return Err(Error::invalid(format!(
-                "the address has no host; it should look like {scheme}://localhost"
-            )));
-        }
-        Some(url::Host::Domain(host)) => decode("host", host)?,
-        Some(url::Host::Ipv4(ip)) => ip.to_string(),
-        Some(url::Host::Ipv6(ip)) => ip.to_string(),
-    };
-    match url.port().unwrap_or(default_port) {
-        0 => Err(Error::invalid("the address's port is 0")),
-        _ if host.contains(char::is_control) => {
-            Err(Error::invalid("the address's host has a control character"))
-        }
-        _ if host.contains(',') => {
-            let one = |host: &str| {
-                let url = Url::parse(&format!("{scheme}://{}", host.trim()));
-                hosts(&url.map_err(not_a_url)?, default_port)
-            };
-            Ok(host.split(',').map(one).collect::<Result<Vec<_>>>()?.concat())
-        }
-        port => Ok(vec![crate::host::Endpoint::Tcp(host, port)]),
-    }
-}
-
-fn not_a_url(cause: url::ParseError) -> Error {
+pub(super) fn not_a_url(cause: url::ParseError) -> Error {
     Error::invalid(format!("the address is not a valid URL: {cause}"))
 }
 

@@ -1,10 +1,12 @@
 //! A client's settings: its address and options, checked once.
 
 mod address;
+#[cfg(feature = "remote")]
+mod hosts;
 mod options;
-#[cfg(all(test, feature = "memory", feature = "redis", feature = "zookeeper"))]
+#[cfg(all(test, feature = "memory", feature = "redis", feature = "sql", feature = "zookeeper"))]
 mod tests;
-#[cfg(feature = "zookeeper")]
+#[cfg(feature = "tls")]
 mod tls;
 
 use std::ops::RangeInclusive;
@@ -15,12 +17,12 @@ use humantime::format_duration;
 use url::Url;
 
 pub(crate) use address::decode;
-#[cfg(any(feature = "redis", feature = "zookeeper"))]
-pub(crate) use address::hosts;
+#[cfg(feature = "remote")]
+pub(crate) use hosts::*;
 pub(crate) use options::Settings;
 pub use options::{Options, Value};
-#[cfg(feature = "zookeeper")]
-pub(crate) use tls::TlsFiles;
+#[cfg(feature = "tls")]
+pub(crate) use tls::*;
 
 use crate::backend::{self, Store};
 use crate::request::{MAX_NAME, check_text};

@@ -118,18 +118,6 @@ impl Settings {
         }
     }
 
-    /// The user name and the password, from the options or else from before the host.
-    #[cfg(any(feature = "redis", feature = "zookeeper"))]
-    pub fn credentials(&mut self, url: &Url) -> Result<(Option<String>, Option<String>)> {
-        let mut credential = |name, alias, in_url: &str| -> Result<Option<String>> {
-            let (value, alias) = (self.text(name)?, self.text(alias)?);
-            let value = value.or(alias).map_or_else(|| decode(name, in_url), Ok)?;
-            Ok(Some(value).filter(|value| !value.is_empty()))
-        };
-        let username = credential("username", "user", url.username())?;
-        Ok((username, credential("password", "pass", url.password().unwrap_or(""))?))
-    }
-
     pub fn duration(&mut self, name: &'static str) -> Result<Option<Duration>> {
         let read = |value| match value {
             Value::Duration(duration) => Ok(duration),
@@ -157,5 +145,78 @@ impl Settings {
         } else {
             format!("unknown option {name:?}; the nearest known one is {nearest:?}")
         }))
+    }
+}
+
+/// What the stores' own options need.
+#[cfg(feature = "remote")]
+#[allow(dead_code, reason = "each store uses some")]
+impl Settings {
+    /// Has `others` read as `name`.
+    pub fn alias(&mut self, name: &'static str, others: &[&str]) {
+        for (given, _) in &mut self.given {
+            if others.iter().any(|other| given.trim().eq_ignore_ascii_case(other)) {
+                name.clone_into(given);
+            }
+        }
+    }
+
+    pub fn add_default(&mut self, name: &'static str, value: Value) {
+        self.given.insert(0, (name.to_owned(), value));
+    }
+
+    /// Lets the duration `name` go without a unit.
+    pub fn assume_seconds(&mut self, name: &'static str) {
+        match self.take(name) {
+            // To libpq, zero means no limit.
+            Some(Value::Text(text)) if text.trim() == "0" => {}
+            Some(Value::Text(text)) => {
+                self.add_default(
+                    name,
+                    text.trim().parse().map_or(Value::Text(text), Value::Number),
+                );
+            }
+            other => other.into_iter().for_each(|value| self.add_default(name, value)),
+        }
+    }
+
+    /// One of a few words, in lower case.
+    pub fn word(&mut self, name: &'static str) -> Result<Option<String>> {
+        match self.take(name) {
+            None => Ok(None),
+            Some(Value::Text(text)) => Ok(Some(text.trim().to_ascii_lowercase())),
+            Some(Value::Flag(flag)) => Ok(Some(flag.to_string())),
+            Some(_) => Err(Error::invalid(format!("{name} must be text"))),
+        }
+    }
+
+    pub fn whole(
+        &mut self,
+        name: &'static str,
+        range: std::ops::RangeInclusive<u32>,
+    ) -> Result<Option<u32>> {
+        let number = match self.take(name) {
+            None => return Ok(None),
+            Some(Value::Text(text)) => text.trim().parse().ok(),
+            Some(Value::Number(number)) => {
+                Some(number as u32).filter(|it| f64::from(*it) == number)
+            }
+            Some(_) => None,
+        };
+        let (least, most) = (range.start(), range.end());
+        let error =
+            || Error::invalid(format!("{name} must be a whole number from {least} to {most}"));
+        number.filter(|number| range.contains(number)).map(Some).ok_or_else(error)
+    }
+
+    /// The user name and the password, from the options or else from before the host.
+    pub fn credentials(&mut self, url: &Url) -> Result<(Option<String>, Option<String>)> {
+        let mut credential = |name, alias, in_url: &str| -> Result<Option<String>> {
+            self.alias(name, &[alias]);
+            let value = self.text(name)?.map_or_else(|| decode(name, in_url), Ok)?;
+            Ok(Some(value).filter(|value| !value.is_empty()))
+        };
+        let username = credential("username", "user", url.username())?;
+        Ok((username, credential("password", "pass", url.password().unwrap_or(""))?))
     }
 }

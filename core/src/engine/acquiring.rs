@@ -198,13 +198,17 @@ impl Engine {
                 self.leave(id, now);
                 self.restage(call, Purpose::Missed);
             }
-            Phase::Queued if self.is_up() => {
-                self.leave(id, now);
-                self.claim(id).call = Some(call);
-                self.restage(call, Purpose::Withdraw);
-                self.set_due(call, now + Timing::GRACE);
-            }
+            Phase::Queued if self.is_up() => self.withdraw(call, now + Timing::GRACE, now),
             _ => self.fail(call, self.unreachable(), now),
         }
+    }
+
+    /// Takes a waiter out of its queue. The call lasts until the store names the holder, or `due`.
+    pub(super) fn withdraw(&mut self, call: CallId, due: Instant, now: Instant) {
+        let id = self.attempt(call).claim;
+        self.leave(id, now);
+        self.claim(id).call = Some(call);
+        self.restage(call, Purpose::Withdraw);
+        self.set_due(call, due);
     }
 }

@@ -209,6 +209,8 @@ impl Driver {
         if let Some(connection) = &mut self.connection {
             if !self.events.is_empty() {
                 connection.heard = now;
+            }
+            if self.events.iter().any(|event| !matches!(event, Event::Progress)) {
                 self.dialer.reset();
             }
             for event in self.events.drain(..) {

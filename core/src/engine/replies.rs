@@ -71,6 +71,9 @@ impl Engine {
         }
         match (reply, claim.phase, claim.call) {
             (Reply::Granted(token), ..) => self.on_granted(id, token, now),
+            (Reply::Queued { .. }, Phase::Joining, Some(call)) if claim.request.is_try() => {
+                self.withdraw(call, now + self.timing.patience, now);
+            }
             (Reply::Queued { recheck, poll }, Phase::Joining | Phase::Queued, Some(call)) => {
                 claim.phase = Phase::Queued;
                 let pause =

@@ -1,4 +1,5 @@
 //! Rust workers for `make bench`: `bench CONTENDER URL SECONDS CALLERS` prints cycles per second.
+//! For `names`, the number of names stands in place of the seconds.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -66,6 +67,23 @@ async fn tasks(url: &str, duration: Duration, callers: u32) -> f64 {
     f64::from(tasks.join_all().await.into_iter().sum::<u32>()) / start.elapsed().as_secs_f64()
 }
 
+/// Takes and releases each of `count` names once.
+#[tokio::main(flavor = "current_thread")]
+async fn names(url: &str, count: u32, callers: u32) -> f64 {
+    let (client, start) = (Client::connect(url).await.unwrap(), Instant::now());
+    let mut tasks = tokio::task::JoinSet::new();
+    for caller in 0..callers {
+        let client = client.clone();
+        tasks.spawn(async move {
+            for number in (caller..count).step_by(callers as usize) {
+                client.acquire(format!("job:{number}")).await.unwrap().release().await.unwrap();
+            }
+        });
+    }
+    tasks.join_all().await;
+    f64::from(count) / start.elapsed().as_secs_f64()
+}
+
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let [contender, url, seconds, callers] = &arguments[..] else {
@@ -75,6 +93,7 @@ fn main() {
     let rate = match contender.as_str() {
         "floor" => floor(url, duration),
         "async" => tasks(url, duration, callers.parse().unwrap()),
+        "names" => names(url, seconds.parse().unwrap(), callers.parse().unwrap()),
         "blocking" => {
             let client = blocking::Client::connect(url).unwrap();
             rate(duration, || client.acquire("bench:0").wait().unwrap().release().unwrap())

@@ -45,17 +45,10 @@ impl Address {
             let db = path.trim_matches('/');
             (tcp_endpoint(url)?, (!db.is_empty()).then(|| Value::Text(db.to_owned())))
         };
-        let db = match settings.take("db").or(db_in_path) {
-            None => Some(0),
-            Some(Value::Text(text)) => text.trim().parse().ok(),
-            Some(Value::Number(number)) => {
-                Some(number as u32).filter(|db| f64::from(*db) == number)
-            }
-            Some(_) => None,
-        };
-        let db = db.ok_or_else(|| {
-            Error::invalid("db, the address's path, must be a whole number, such as 0")
-        })?;
+        if let Some(db) = db_in_path {
+            settings.add_default("db", db);
+        }
+        let db = settings.whole("db", 0..=u32::MAX)?.unwrap_or(0);
 
         let (username, password) = settings.credentials(url)?;
         if settings.take("compat").is_some() {

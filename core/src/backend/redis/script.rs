@@ -90,15 +90,10 @@ pub(super) fn encode(
 const TERMS_HEAD: usize = 13;
 
 fn pack_terms(member: &Member, mode: Mode, wait: bool, label: Option<&str>) -> Vec<u8> {
-    let mode: i32 = match mode {
-        Mode::Exclusive => 0,
-        Mode::Shared => -1,
-        Mode::Permit(limit) => limit as i32,
-    };
     let Identity { host, pid, language } = &member.identity;
     let ttl = member.ttl.as_millis() as u32;
     let fixed: [&[u8]; 4] =
-        [&mode.to_be_bytes(), &ttl.to_be_bytes(), &[wait.into()], &pid.to_be_bytes()];
+        [&mode.number().to_be_bytes(), &ttl.to_be_bytes(), &[wait.into()], &pid.to_be_bytes()];
     let text = [host.as_bytes(), b"\0", language.as_bytes(), b"\0", label.unwrap_or("").as_bytes()];
     fixed.iter().chain(&text).flat_map(|part| part.iter().copied()).collect()
 }

@@ -6,7 +6,7 @@ use url::Url;
 use zookeeper_client::{self as zk, Acl, AuthId, Permission};
 
 use super::layout;
-use crate::config::{Settings, TlsFiles, decode, hosts};
+use crate::config::{Settings, TlsFiles, choose_tls_provider, decode, hosts};
 use crate::host::Endpoint;
 use crate::{Error, Result};
 
@@ -33,13 +33,12 @@ impl Address {
                 "the chroot, the address's path, is not a znode path of at most 512 bytes",
             ));
         }
-        let mut word = |name| Ok(settings.text(name)?.map(|text| text.trim().to_ascii_lowercase()));
-        let kazoo = match word("compat")?.as_deref() {
+        let kazoo = match settings.word("compat")?.as_deref() {
             None | Some("curator") => false,
             Some("kazoo") => true,
             Some(_) => return Err(Error::invalid("on ZooKeeper, compat can only be kazoo")),
         };
-        let sasl = match word("auth")?.as_deref() {
+        let sasl = match settings.word("auth")?.as_deref() {
             None | Some("digest") => false,
             Some("sasl") => true,
             Some(_) => return Err(Error::unsupported("auth must be digest or sasl (DIGEST-MD5)")),
@@ -80,6 +79,7 @@ impl Address {
             None => zk::Client::connector(),
         };
         let Some(files) = &self.tls else { return Ok((connector, "tcp://")) };
+        choose_tls_provider();
         let bad = |what| move |cause| Error::invalid(format!("cannot use {what}: {cause}"));
         let mut tls = zk::TlsOptions::new().with_pem_ca(&files.roots()?).map_err(bad("tls_ca"))?;
         if let Some((cert, key)) = files.identity()? {

@@ -1,8 +1,8 @@
-//! The stored format: where a name's znodes go, what they are called, and what they hold.
+//! The stored format: where a name's znodes go, and what they are called.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::backend::{Blocker, ClaimId, Identity, Mode};
+use crate::backend::{ClaimId, Mode};
 use crate::{Error, Result};
 
 const FORMAT: &str = "1";
@@ -108,25 +108,5 @@ fn split_sequence(name: &str) -> Option<(&str, &'static str, i32)> {
         [MUTEX, READ, WRITE, KAZOO_READ, KAZOO_WRITE]
             .into_iter()
             .find_map(|marker| Some((rest.strip_suffix(marker)?, marker, sequence)))
-    })
-}
-
-/// A claim's data: `LANGUAGE PID HOST`, and then the label on a line of its own.
-pub(super) fn encode_holder(identity: &Identity, label: Option<&str>) -> String {
-    let Identity { host, pid, language } = identity;
-    let line = format!("{language} {pid} {host}");
-    label.map_or(line.clone(), |label| format!("{line}\n{label}"))
-}
-
-pub(super) fn decode_holder(data: &[u8]) -> Option<Blocker> {
-    let text = str::from_utf8(data).ok()?;
-    let (line, label) =
-        text.split_once('\n').map_or((text, None), |(line, label)| (line, Some(label)));
-    let mut words = line.splitn(3, ' ');
-    let (language, pid, host) =
-        (words.next()?.into(), words.next()?.parse().ok()?, words.next()?.into());
-    Some(Blocker::Holder {
-        identity: Identity { host, pid, language },
-        label: label.map(Into::into),
     })
 }

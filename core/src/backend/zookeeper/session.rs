@@ -10,7 +10,7 @@ use super::book::{Book, Shared};
 use super::connection::{self, Connection};
 use super::heartbeat::{Beat, quorum_write};
 use super::link::ZooKeeperLink;
-use crate::backend::Member;
+use crate::backend::{Member, first_reachable};
 use crate::host::{Endpoint, Instant, native};
 use crate::{Error, ErrorKind, Result, lock};
 
@@ -29,35 +29,23 @@ pub(super) struct Session {
     pub vouched: Instant,
 }
 
-/// Tries each host once. Attempts start at different hosts, so that a silent one holds up only one.
 pub(super) async fn open(
     address: Arc<Address>,
     member: Arc<Member>,
     memory: Arc<Mutex<Memory>>,
 ) -> Result<ZooKeeperLink> {
     connection::check_process()?;
-    let mut hosts = address.hosts.clone();
     let turn = {
         let mut memory = lock(&memory);
         memory.attempts += 1;
-        (member.id / 2 + memory.attempts as u128) % hosts.len() as u128
+        usize::from(member.id as u16) + memory.attempts
     };
-    hosts.rotate_left(turn as usize);
-    let mut causes = Vec::new();
-    for host in &hosts {
-        match open_at(host, &address, &member, &memory).await {
-            Err(error) if error.is_transient() && hosts.len() > 1 => {
-                causes.push(format!("{host}: {error}"))
-            }
-            Err(error) if error.is_transient() => causes.push(error.to_string()),
-            outcome => return outcome,
-        }
-    }
-    Err(Error::unavailable(format!("cannot connect to {address}: {}", causes.join("; "))))
+    let open = |host| open_at(host, &address, &member, &memory);
+    first_reachable(&address.to_string(), &address.hosts, turn, open).await
 }
 
 async fn open_at(
-    host: &Endpoint,
+    host: Endpoint,
     address: &Arc<Address>,
     member: &Arc<Member>,
     memory: &Arc<Mutex<Memory>>,

@@ -8,11 +8,11 @@ use zookeeper_client::{self as zk, MultiReadResult};
 
 use super::book::{Chore, Claim, Shared, Standing};
 use super::errors::{is_refusal, refusal, unless_refused};
-use super::layout::{self, Node};
+use super::layout::Node;
 use super::queue::{self, Obstacle};
 use super::writing::token;
 use crate::Error;
-use crate::backend::{Blocker, Event, Mode, Op, Reply, Verb, limit_differs};
+use crate::backend::{Blocker, Event, Mode, Op, Reply, Verb, holder, limit_differs};
 
 type Result<T> = std::result::Result<T, zk::Error>;
 
@@ -235,7 +235,7 @@ impl Shared {
         let ours = matches!(Node::parse(node), Ok(Some(Node { claim: Some(_), .. })));
         let path = format!("{folder}/{node}");
         let data = if ours { unless_refused(self.client.get_data(&path).await)? } else { None };
-        let holder = data.and_then(|(data, _)| layout::decode_holder(&data));
+        let holder = data.and_then(|(data, _)| holder::decode(&data));
         Ok(holder.unwrap_or_else(|| Blocker::Foreign(format!("held by the znode {path:?}"))))
     }
 }

@@ -12,7 +12,7 @@ use super::book::{Chore, Claim, Hint, MOST_PATH_BYTES, Shared, Standing, weight}
 use super::errors::{is_refusal, refusal, unless_refused};
 use super::layout::{self, HOME, MARK};
 use crate::Error;
-use crate::backend::{Mode, Op, Reply, Verb};
+use crate::backend::{Mode, Op, Reply, Verb, holder};
 
 type Result<T> = std::result::Result<T, zk::Error>;
 
@@ -126,8 +126,8 @@ impl Shared {
                 (Verb::Leave | Verb::Renew, None) => book.reply(op, Reply::Gone),
                 (Verb::Join { mode, label, .. }, None) => {
                     let (mode, data) =
-                        (*mode, layout::encode_holder(&self.member.identity, label.as_deref()));
-                    let name = format!("{}{}", self.member.prefix, op.name);
+                        (*mode, holder::encode(&self.member.identity, label.as_deref()));
+                    let name = self.member.stored_name(&op.name);
                     let (folder, public) = layout::folder(&self.address.chroot, &name);
                     let stem = layout::stem(self.member.id, op.claim, mode);
                     let markers = layout::markers(mode, public, self.address.kazoo);

@@ -39,7 +39,7 @@ impl Native {
 }
 
 /// Lets a store's own client library make tokio sockets and timers on the runtime of `host`.
-#[cfg(feature = "zookeeper")]
+#[cfg(any(feature = "sql", feature = "zookeeper"))]
 pub(crate) fn runtime_of(host: &dyn Host) -> crate::Result<tokio::runtime::Handle> {
     let native = (host as &dyn std::any::Any).downcast_ref::<Native>();
     let native =

@@ -1,0 +1,228 @@
+//! What a database must supply: connections, and the SQL for a handful of requests.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::address::Tables;
+use crate::backend::{ClaimId, Member, Mode};
+use crate::{Error, Result};
+
+/// `Display` names it in messages, without secrets.
+pub(super) trait Database: fmt::Display + Send + Sync + 'static {
+    type Connection: Connection;
+
+    /// The file that creates the tables, for those who must run it themselves.
+    const DDL: &str;
+
+    fn tables(&self) -> &Tables;
+
+    /// Connects to a server that takes writes.
+    fn connect(
+        self: Arc<Self>,
+        member: Arc<Member>,
+    ) -> impl Future<Output = Result<Self::Connection>> + Send;
+}
+
+pub(super) trait Connection: Send + 'static {
+    /// The tables' format and mode, if they have been made.
+    fn meta(&mut self) -> impl Work<Option<Meta>>;
+
+    fn create_tables(&mut self) -> impl Work<()>;
+
+    /// Runs statements that have no parameters.
+    fn execute(&mut self, sql: &str) -> impl Work<()>;
+
+    /// Gets ready for table mode. True if grants can be pushed to this connection.
+    fn start(&mut self) -> impl Work<bool>;
+
+    /// Commits the round's writes, and then makes its reads. All of it is sent at once, and no
+    /// lock is held while the server waits for this client.
+    fn exchange(&mut self, round: &Round) -> impl Work<Seen>;
+
+    /// Up to `most` claims that are past their expiry.
+    fn expired(&mut self, most: usize) -> impl Work<Vec<Key>>;
+
+    /// Whether `rest` must be called before the connection has been idle for a `ttl`.
+    fn needs_rest(&self) -> bool {
+        false
+    }
+
+    fn rest(&mut self) -> impl Work<()> {
+        std::future::ready(Ok(()))
+    }
+
+    /// Whether rounds can carry pushes.
+    fn pushes(&self) -> bool {
+        false
+    }
+
+    /// A push that came during an earlier request.
+    fn has_heard(&mut self) -> Option<(ClaimId, u64)> {
+        None
+    }
+
+    /// Waits for a pushed claim and its token, or for the connection to break. Cancel-safe.
+    fn hear(&mut self) -> impl Work<(ClaimId, u64)> {
+        std::future::pending()
+    }
+}
+
+/// What row mode needs besides.
+pub(super) trait RowLocks: Connection {
+    /// Starts a transaction that the server ends after `ttl` of silence, and tries to lock the
+    /// name's row without waiting. With `insert`, the row is first created and committed.
+    fn lock(&mut self, name: &str, how: Locking, ttl: Duration) -> impl Work<Probe>;
+
+    /// Deletes the locked name's rows, and commits.
+    fn unlock(&mut self, name: &str) -> impl Work<()>;
+
+    fn roll_back(&mut self) -> impl Work<()>;
+
+    /// Some names whose rows are older than a `ttl`, and so may have been left behind.
+    fn old_names(&mut self) -> impl Work<Vec<Vec<u8>>>;
+}
+
+pub(super) trait Work<T>: Future<Output = Outcome<T>> + Send {}
+
+impl<T, F: Future<Output = Outcome<T>> + Send> Work<T> for F {}
+
+pub(super) type Outcome<T> = std::result::Result<T, Fault>;
+
+pub(super) enum Fault {
+    /// A deadlock, a serialization failure or a busy file.
+    Retry,
+    /// The connection is of no more use, and the outcome is unknown.
+    Broken(Error),
+    /// The request failed, and the connection is still good.
+    Refused(Error),
+}
+
+pub(super) struct Meta {
+    pub format: i64,
+    pub mode: Option<String>,
+}
+
+/// A claim among all clients: its member's id and its own.
+pub(super) type Key = (u128, ClaimId);
+
+#[derive(Default)]
+pub(super) struct Round {
+    pub leaves: Vec<ClaimId>,
+    pub renewals: Vec<ClaimId>,
+    /// Each name is locked, and then its claims draw their tickets, in this order. A claim that
+    /// already exists is renewed.
+    pub joins: Vec<Join>,
+    /// Claims to delete, if they are still past their expiry.
+    pub reaps: Vec<Key>,
+    /// Other clients' claims that are granted, with their tokens.
+    pub pushes: Vec<(Key, u64)>,
+    /// Names of which to read at least the first `depth` claims.
+    pub fronts: Vec<Arc<str>>,
+    pub depth: usize,
+    /// Own claims to read, wherever they stand.
+    pub lookups: Vec<ClaimId>,
+}
+
+impl Round {
+    pub fn writes(&self) -> bool {
+        self.promises() || !self.leaves.is_empty() || !self.reaps.is_empty()
+    }
+
+    /// Whether the writes must survive a crash. A deletion that is lost only delays others.
+    pub fn promises(&self) -> bool {
+        !self.joins.is_empty() || !self.renewals.is_empty()
+    }
+
+    pub fn reads(&self) -> bool {
+        !self.fronts.is_empty() || !self.lookups.is_empty()
+    }
+
+    /// The numbers under which the joins' names are locked, in the order that avoids deadlock.
+    pub fn locks(&self, mask: u32) -> Vec<u32> {
+        let mut locks: Vec<_> = self.joins.iter().map(|join| join.hash() & mask).collect();
+        locks.sort_unstable();
+        locks.dedup();
+        locks
+    }
+}
+
+pub(super) struct Join {
+    pub claim: ClaimId,
+    /// With the client's prefix, as are all names here.
+    pub name: Arc<str>,
+    pub mode: Mode,
+    pub holder: String,
+    /// Leave the claim out if the name has this many. It spares a hopeless try its row.
+    pub room: Option<u32>,
+}
+
+impl Join {
+    fn hash(&self) -> u32 {
+        crc32fast::hash(self.name.as_bytes())
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Seen {
+    /// The leaves that found their claim.
+    pub left: Vec<ClaimId>,
+    /// In any order.
+    pub fronts: Vec<Row>,
+    pub lookups: Vec<Row>,
+}
+
+pub(super) struct Row {
+    pub name: Vec<u8>,
+    pub key: Key,
+    /// The claim's place in its queue, and its token.
+    pub ticket: u64,
+    pub mode: Mode,
+    /// Until its expiry, on the database's clock; zero once that has passed.
+    pub remaining: Duration,
+    pub holder: Vec<u8>,
+}
+
+/// A row as every dialect selects it: name, client, claim, ticket, mode, microseconds, holder.
+pub(super) type Columns = (Vec<u8>, Vec<u8>, i64, i64, i32, i64, Vec<u8>);
+
+impl Row {
+    pub fn new((name, client, claim, ticket, mode, micros, holder): Columns) -> Outcome<Self> {
+        if !(1..1 << 53).contains(&ticket) {
+            return Err(garbled(format!("the ticket {ticket} is not from 1 to 2^53")));
+        }
+        let (key, mode) = (key(&client, claim)?, Mode::from_number(mode));
+        let remaining = Duration::from_micros(micros.max(0) as u64);
+        Ok(Self { name, key, ticket: ticket as u64, mode, remaining, holder })
+    }
+}
+
+pub(super) fn key(client: &[u8], claim: i64) -> Outcome<Key> {
+    let client = client.try_into().map_err(|_| garbled("a client's id is not 16 bytes"))?;
+    Ok((u128::from_be_bytes(client), claim as ClaimId))
+}
+
+pub(super) fn garbled(cause: impl fmt::Display) -> Fault {
+    Fault::Refused(Error::invalid(format!("the lock tables are not as dlock made them: {cause}")))
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Locking {
+    pub insert: bool,
+    /// `SKIP LOCKED` in place of `NOWAIT`, whose errors would fill the server's log.
+    pub quietly: bool,
+}
+
+impl Locking {
+    pub fn clause(self) -> &'static str {
+        if self.quietly { "FOR UPDATE SKIP LOCKED" } else { "FOR UPDATE NOWAIT" }
+    }
+}
+
+pub(super) enum Probe {
+    Locked,
+    /// The name has no row.
+    Absent,
+    /// With the `holder` of the name's newest claim.
+    Busy(Option<Vec<u8>>),
+}

@@ -1,0 +1,134 @@
+//! Table mode: a claim is a row with a ticket and an expiry.
+//!
+//! A name's tickets are drawn and committed one after another, and a claim counts until its row is
+//! deleted. So the claims ahead of one can only become fewer, and any read that shows it admitted
+//! is final: a grant needs no write, and the ticket is the token.
+
+mod batch;
+mod book;
+mod front;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+
+use self::batch::Batch;
+use self::book::Book;
+use super::dialect::{Connection, Database, Fault, Key, Outcome};
+use super::link::{self, Reporter, SqlLink};
+use super::schema;
+use crate::Result;
+use crate::backend::{Link, Member, Op, Store};
+use crate::host::{BoxFuture, Instant};
+
+pub(super) const MODE: &str = "table";
+/// How often a busy client looks for the rows of dead ones, and how many it takes at once.
+const SWEEP_EVERY: Duration = Duration::from_secs(30);
+const SWEEP_PAGE: usize = 256;
+
+pub(super) struct TableMode<D>(pub Arc<D>);
+
+impl<D: Database> fmt::Display for TableMode<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<D: Database> Store for TableMode<D> {
+    fn connect(&self, member: Arc<Member>) -> BoxFuture<Result<Box<dyn Link>>> {
+        let (database, owner) = (Arc::clone(&self.0), Arc::clone(&member));
+        link::open(&owner, async move {
+            let mut connection = schema::open(&database, &member, MODE).await?;
+            let hears = loop {
+                match connection.start().await {
+                    Ok(hears) => break hears,
+                    Err(Fault::Retry) => schema::pause(&member).await,
+                    Err(Fault::Broken(error) | Fault::Refused(error)) => return Err(error),
+                }
+            };
+            let (sender, ops) = mpsc::unbounded_channel();
+            let link = SqlLink::new(member.ttl, move |op, _| drop(sender.send(op)));
+            let (reporter, book) = (link.reporter.clone(), Book::new(Arc::clone(&member), hears));
+            let mut worker = Worker { connection, book, reporter: reporter.clone(), ops };
+            link.reporter.spawn(&member, async move {
+                if let Some(Err(cause)) = reporter.while_open(worker.run()).await {
+                    reporter.broken(cause);
+                }
+            });
+            Ok(link)
+        })
+    }
+}
+
+/// Serves one batch at a time, so whatever arrives meanwhile shares the next transaction.
+struct Worker<C> {
+    connection: C,
+    book: Book,
+    reporter: Reporter,
+    ops: mpsc::UnboundedReceiver<Op>,
+}
+
+impl<C: Connection> Worker<C> {
+    async fn run(&mut self) -> Result<()> {
+        let host = Arc::clone(&self.book.member.host);
+        let (mut backlog, mut sweep_at) = (VecDeque::new(), Instant(0));
+        loop {
+            let busy = !backlog.is_empty() || sweep_at == Instant::NEVER;
+            let due = if busy { Instant(0) } else { self.book.next_poll() };
+            if due > host.now() {
+                let (needs_rest, ttl) = (self.connection.needs_rest(), self.book.member.ttl);
+                tokio::select! {
+                    biased;
+                    op = self.ops.recv() => backlog.push_back(match op {
+                        Some(op) => op,
+                        None => return Ok(()),
+                    }),
+                    push = self.connection.hear() => {
+                        if let Some((claim, token)) = unless_broken(push)? {
+                            self.book.grant(claim, token, &self.reporter);
+                        }
+                        continue;
+                    }
+                    () = async { tokio::time::sleep(ttl / 3).await }, if needs_rest => {
+                        unless_broken(self.connection.rest().await)?;
+                        continue;
+                    }
+                    () = async { host.sleep_until(due).await }, if due != Instant::NEVER => {}
+                }
+            } else {
+                // SQLite never has to wait, and the engine needs its turn.
+                tokio::task::yield_now().await;
+            }
+            while let Some(push) = self.connection.has_heard() {
+                self.book.grant(push.0, push.1, &self.reporter);
+            }
+            backlog.extend(std::iter::from_fn(|| self.ops.try_recv().ok()));
+
+            let mut reaps = Vec::new();
+            if sweep_at == Instant::NEVER || sweep_at <= host.now() {
+                reaps = self.expired().await?;
+                let more = reaps.len() == SWEEP_PAGE;
+                sweep_at = if more { Instant::NEVER } else { host.now() + SWEEP_EVERY };
+            }
+            let pushes = self.connection.pushes();
+            let batch = Batch::new(&mut self.book, &self.reporter, &mut backlog, reaps, pushes);
+            if !batch.run(&mut self.connection).await? {
+                sweep_at = host.now() + SWEEP_EVERY;
+            }
+        }
+    }
+
+    async fn expired(&mut self) -> Result<Vec<Key>> {
+        Ok(unless_broken(self.connection.expired(SWEEP_PAGE).await)?.unwrap_or_default())
+    }
+}
+
+fn unless_broken<T>(outcome: Outcome<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(Fault::Broken(cause)) => Err(cause),
+        other => Ok(other.ok()),
+    }
+}
