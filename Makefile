@@ -7,6 +7,9 @@ PYTHON := $(VENV)/bin/python
 REDIS := redis-server:redis-server setpriv:util-linux
 export PYTHONPATH := $(CURDIR)/conformance
 
+# Tests and lints use the release profile, so that the dependencies are built once.
+UNOPTIMIZED := $(addprefix --config profile.release.package.dlock-core.,opt-level=0 overflow-checks=true)
+
 .NOTPARALLEL:
 .PHONY: demo test lint format test-rust test-suite soak dist programs bench clean toolchain
 .PHONY: $(foreach step,dist programs lint format,$(addprefix $(step)-,rust $(LANGUAGES)))
@@ -27,7 +30,7 @@ programs: programs-rust $(LANGUAGES:%=programs-%)
 
 test-rust: toolchain
 	@scripts/need $(REDIS)
-	cargo test --quiet --locked -p dlock-core
+	cargo test --quiet --locked --release -p dlock-core $(UNOPTIMIZED)
 
 # The conformance scenarios, and each binding's own tests.
 test-suite: programs servers peers
@@ -35,7 +38,11 @@ test-suite: programs servers peers
 
 soak: ARGS += --mixes pairs --soak
 soak: test-suite newer-servers
-	MYSQL_SERVER=$(CONDA)/bin/mysqld $(VENV)/bin/pytest -q -n 8 --soak -k mysql
+	MYSQL_SERVER=$(CONDA)/mysql-server/bin/mysqld $(VENV)/bin/pytest -q -n 8 --soak -k mysql
+	for server in redis-server valkey-server; do \
+		REDIS_SERVER=$(CONDA)/$$server/bin/$$server $(VENV)/bin/pytest -q -n 8 conformance \
+			-k 'redis or tls or scriptless or sentinel or cluster or redlock' || exit; \
+	done
 	DLOCK_SEEDS=50000 PROPTEST_CASES=20000 cargo test --release --locked -p dlock-core
 
 bench: programs servers peers
@@ -55,7 +62,7 @@ lint-rust: toolchain
 	rustup --quiet component add clippy rustfmt
 	rustup --quiet target add wasm32-unknown-unknown
 	cargo fmt --check
-	cargo clippy --quiet --locked --workspace --all-targets -- -D warnings
+	cargo clippy --quiet --locked --release --workspace --all-targets -- -D warnings
 	cargo clippy --quiet --locked -p dlock-core --target wasm32-unknown-unknown \
 		--no-default-features --features memory -- -D warnings
 	luacheck --quiet core/src

@@ -10,7 +10,10 @@ servers:
 		/usr/lib/postgresql:postgresql /usr/sbin/pgbouncer:pgbouncer /usr/sbin/mariadbd:mariadb-server-core \
 		my_print_defaults:mariadb-client-core unshare:util-linux
 
-peers: $(ZOOKEEPER)/ready
+peers: $(ZOOKEEPER)/ready build/redisson/RedissonPeer.class
+
+build/redisson/RedissonPeer.class: conformance/peers/redisson/RedissonPeer.java $(JVM)/peers.path
+	$(JVM_JAVAC) -Xlint:-classfile,-path -cp "$$(cat $(JVM)/peers.path)" -d $(@D) $<
 
 $(ZOOKEEPER)/class.path: conformance/peers/zookeeper/pom.xml
 	@scripts/need $(JVM_TOOLS)
@@ -23,8 +26,8 @@ $(ZOOKEEPER)/ready: $(ZOOKEEPER)/class.path $(ZOOKEEPER_PEERS)
 
 CONDA := $(CURDIR)/build/conda
 
-newer-servers: $(CONDA)/bin/mysqld
+newer-servers: $(CONDA)/mysql-server $(CONDA)/redis-server $(CONDA)/valkey-server
 
-$(CONDA)/bin/mysqld:
+$(CONDA)/%:
 	@scripts/need micromamba
-	micromamba create --quiet --yes --prefix $(CONDA) --channel conda-forge 'mysql-server>=8'
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge '$*>=8'

@@ -3,14 +3,15 @@
 use std::sync::{Arc, LazyLock};
 use std::task::{Poll, Waker};
 
-use dlock_core::bridge::{self, Call, Chime, HostLease, Inbox, Level, Notice};
-use dlock_core::{AcquireOptions, Client, Options, Owner, Result, Value};
+use dlock_core::bridge::{self, Call, Chime, Desk, HostLease, Inbox, Level, Notice};
+use dlock_core::{AcquireOptions, Client, Credentials, Options, Owner, Result, Value};
 
 pub use crate::exit::close_at_exit;
 use crate::glue::{Failure, Grant, Message, News, Outcome, Setting, Terms};
 use crate::handles::Table;
 
 static CLIENTS: Table<Client> = Table::new();
+static DESKS: Table<Desk> = Table::new();
 static LEASES: Table<Arc<HostLease>> = Table::new();
 /// Calls that have not been submitted, between their waits.
 static CALLS: Table<Call> = Table::new();
@@ -24,13 +25,20 @@ static INBOX: LazyLock<Inbox> = LazyLock::new(|| {
     inbox
 });
 
-pub fn client_new(address: Option<String>, settings: Vec<Setting>) -> Result<i64> {
+pub fn client_new(
+    address: Option<String>,
+    settings: Vec<Setting>,
+    desk: Option<i64>,
+) -> Result<i64> {
     bridge::capture_logs();
     let mut options = Options::new();
     for Setting { option_name, option_value, seconds } in settings {
         if let Some(value) = option_value.map(Value::Text).or(seconds.map(Value::Number)) {
             options = options.set(option_name, value);
         }
+    }
+    if let Some(desk) = desk {
+        options = DESKS.get(desk)?.serve(options);
     }
     Ok(CLIENTS.add(bridge::client(address.as_deref(), options, "java")?))
 }
@@ -67,6 +75,28 @@ pub fn client_force_panic(client: i64) -> Result<()> {
 
 pub fn client_free(client: i64) {
     drop(CLIENTS.take(client));
+}
+
+pub fn desk_new() -> i64 {
+    DESKS.add(Desk::default())
+}
+
+pub fn desk_request(desk: i64) -> Result<i64> {
+    Ok(CALLS.add(Call::request(&DESKS.get(desk)?)))
+}
+
+pub fn desk_answer(
+    desk: i64,
+    username: Option<String>,
+    password: Option<String>,
+    failure: Option<String>,
+) -> Result<()> {
+    DESKS.get(desk)?.answer(failure.map_or(Ok(Credentials { username, password }), Err));
+    Ok(())
+}
+
+pub fn desk_free(desk: i64) {
+    drop(DESKS.take(desk));
 }
 
 pub fn owner_new() -> i64 {

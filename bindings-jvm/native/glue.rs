@@ -250,7 +250,8 @@ extern "system" fn Java_dev_dlock_Native_clientNew0(env: Env, class: Class, pack
         let input = &mut &env.unpack(packed)[..];
         let address: Option<String> = Wire::read(input);
         let settings: Vec<Setting> = Wire::read(input);
-        let result: i64 = api::client_new(address, settings)?;
+        let desk: Option<i64> = Wire::read(input);
+        let result: i64 = api::client_new(address, settings, desk)?;
         Ok(result)
     })
 }
@@ -270,6 +271,46 @@ extern "system" fn Java_dev_dlock_Native_closeAtExit0(env: Env, class: Class, th
     env.run(class, || {
         api::close_at_exit(threads_remain);
         Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_deskAnswer0(env: Env, class: Class, desk: i64, packed: Bytes) {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let username: Option<String> = Wire::read(input);
+        let password: Option<String> = Wire::read(input);
+        let failure: Option<String> = Wire::read(input);
+        api::desk_answer(desk, username, password, failure)?;
+        Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_deskFree0(env: Env, class: Class, desk: i64) {
+    env.run(class, || {
+        api::desk_free(desk);
+        Ok(())
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_deskNew0(env: Env, class: Class) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::desk_new();
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_deskRequest0(env: Env, class: Class, desk: i64) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::desk_request(desk)?;
+        Ok(result)
     })
 }
 

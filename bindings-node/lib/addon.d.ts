@@ -16,7 +16,9 @@ export interface Terms {
 
 export declare class Addon {
   constructor(ring: () => void)
-  open(client: number, address: string | undefined | null, settings: Array<Setting>): void
+  open(client: number, address: string | undefined | null, settings: Array<Setting>, asks: boolean): void
+  awaitRequest(tag: number, client: number): void
+  answer(client: number, username?: string | undefined | null, password?: string | undefined | null, failure?: string | undefined | null): void
   connect(tag: number, client: number): void
   close(tag: number, client: number): void
   acquire(tag: number, client: number, name: string, tries: boolean, terms?: Terms | undefined | null): void

@@ -28,7 +28,15 @@ export class BaseClient implements AsyncDisposable {
     const address =
       url == null ? undefined : text("the address", url instanceof URL ? url.href : url);
     const settings = toSettings(options);
-    dispatcher.guard((handle) => dispatcher.core.open(handle, address, settings), this.#handle);
+    const credentials = options?.credentials;
+    const asks = credentials != null;
+    if (asks && typeof credentials !== "function")
+      throw wrongType("credentials", "a function", credentials);
+    dispatcher.guard(
+      (handle) => dispatcher.core.open(handle, address, settings, asks),
+      this.#handle,
+    );
+    if (asks) dispatcher.serve(this.#handle, credentials);
     dispatcher.collector.addClient(this.#handle, this);
   }
 

@@ -7,7 +7,10 @@
  */
 export interface Core {
   /** Checks an address and its settings, in which a number is a duration in milliseconds. */
-  open(client: number, address: string | undefined, settings: Setting[]): void;
+  open(client: number, address: string | undefined, settings: Setting[], asks: boolean): void;
+  /** For a client that `asks`: has `tag` done when it wants credentials, or fail if it never will. */
+  awaitRequest(tag: number, client: number): void;
+  answer(client: number, username?: string, password?: string, failure?: string): void;
 
   // These four start a call. Its outcome comes through `drain`.
   connect(tag: number, client: number): void;

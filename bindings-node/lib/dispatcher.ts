@@ -1,7 +1,7 @@
 import { Collector } from "./collector";
 import { type Core, News, type Platform } from "./core";
-import { DlockError, type ErrorKind, fromCore } from "./errors";
-import { wrongType } from "./options";
+import { DlockError, type ErrorKind, fromCore, show } from "./errors";
+import { type CredentialsCallback, toCredentials, wrongType } from "./options";
 import { Table } from "./table";
 
 /** Where dlock's messages go. `console`, pino and winston all fit. */
@@ -66,6 +66,22 @@ export class Dispatcher {
     const tag = this.nextNumber();
     this.core.watch(tag, lease);
     this.#watches.set(tag, { done() {}, failed: lost });
+  }
+
+  /** Runs `callback` each time that a client wants credentials. */
+  serve(client: number, callback: CredentialsCallback): void {
+    const tag = this.nextNumber();
+    const answer = async () => {
+      try {
+        const { username, password } = toCredentials(await callback());
+        this.core.answer(client, username, password);
+      } catch (error) {
+        this.core.answer(client, undefined, undefined, show(error));
+      }
+      this.serve(client, callback);
+    };
+    this.core.awaitRequest(tag, client);
+    this.#watches.set(tag, { done: () => void answer(), failed() {} });
   }
 
   /** Calls the core, and turns what it throws into a `DlockError`. */

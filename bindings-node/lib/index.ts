@@ -18,7 +18,14 @@ export type { Body } from "./client";
 export type { Logger } from "./dispatcher";
 export { DlockError, type ErrorKind } from "./errors";
 export type { Lease } from "./lease";
-export type { AcquireOptions, ClientOptions, Owner, TryOptions } from "./options";
+export type {
+  AcquireOptions,
+  ClientOptions,
+  Credentials,
+  CredentialsCallback,
+  Owner,
+  TryOptions,
+} from "./options";
 
 let loaded: Dispatcher | undefined;
 

@@ -11,8 +11,20 @@ export interface ClientOptions {
   prefix?: string | undefined;
   username?: string | undefined;
   password?: string | undefined;
-  db?: number | undefined;
+  /** Asked for the login of each new connection, as cloud IAM tokens need. */
+  credentials?: CredentialsCallback | undefined;
+  /** A store's own options, such as `db`, `tlsCa` or `holdoffMs`. */
+  [option: string]: string | number | boolean | CredentialsCallback | undefined;
 }
+
+/** What is left out is taken from the address. */
+export interface Credentials {
+  username?: string | undefined;
+  password?: string | undefined;
+}
+
+/** A string is a password. */
+export type CredentialsCallback = () => string | Credentials | PromiseLike<string | Credentials>;
 
 export interface TryOptions {
   /** Share the lock with other shared claims: a read lock. */
@@ -90,13 +102,24 @@ const TEXTS = ["prefix", "username", "password"];
 
 /** @internal Which names exist is for the core to say. A bare number is not taken for a duration. */
 export function toSettings(options: ClientOptions): Setting[] {
-  return entries(options).map(([key, value]) => {
-    const name = key.replace(/Ms$/, "").replace(/(?<=[a-z])[A-Z]/g, (c) => `_${c.toLowerCase()}`);
-    if (key.endsWith("Ms")) return { name, value: milliseconds(key, value) };
-    // `prefix: testing && "test:"` must not become the prefix "false".
-    const plain = ["number", "boolean"].includes(typeof value) && !TEXTS.includes(name);
-    return { name, value: plain ? String(value) : text(key, value) };
-  });
+  return entries(options)
+    .filter(([key]) => key !== "credentials")
+    .map(([key, value]) => {
+      const name = key.replace(/Ms$/, "").replace(/(?<=[a-z])[A-Z]/g, (c) => `_${c.toLowerCase()}`);
+      if (key.endsWith("Ms")) return { name, value: milliseconds(key, value) };
+      // `prefix: testing && "test:"` must not become the prefix "false".
+      const plain = ["number", "boolean"].includes(typeof value) && !TEXTS.includes(name);
+      return { name, value: plain ? String(value) : text(key, value) };
+    });
+}
+
+/** @internal */
+export function toCredentials(answer: string | Credentials): Credentials {
+  const { username, password } = typeof answer === "object" ? answer : { password: answer };
+  return {
+    username: username == null ? undefined : text("the user name", username),
+    password: text("the password", password),
+  };
 }
 
 /** @internal Adds a mode to the options. A spread would drop what is not an options object. */

@@ -7,8 +7,8 @@ mod news;
 
 use std::sync::{Arc, Once};
 
-use dlock_core::bridge::{self, Call, HostLease, Inbox};
-use dlock_core::{Client, Error, ErrorKind};
+use dlock_core::bridge::{self, Call, Desk, HostLease, Inbox};
+use dlock_core::{Client, Credentials, Error, ErrorKind};
 use napi::bindgen_prelude::{Float64ArraySlice, Function};
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi_derive::napi;
@@ -25,6 +25,7 @@ pub struct Addon {
     inbox: Inbox,
     news: News,
     clients: FxHashMap<i64, Client>,
+    desks: FxHashMap<i64, Desk>,
     leases: Leases,
 }
 
@@ -52,6 +53,7 @@ impl Addon {
             inbox,
             news: News::default(),
             clients: FxHashMap::default(),
+            desks: FxHashMap::default(),
             leases: Leases::default(),
         })
     }
@@ -62,11 +64,34 @@ impl Addon {
         client: i64,
         address: Option<String>,
         settings: Vec<Setting>,
+        asks: bool,
     ) -> napi::Result<(), Thrown> {
-        let options = convert::options(settings).or_throw()?;
+        let (mut options, desk) =
+            (convert::options(settings).or_throw()?, asks.then(Desk::default));
+        if let Some(desk) = &desk {
+            options = desk.serve(options);
+        }
         self.clients
             .insert(client, bridge::client(address.as_deref(), options, "node").or_throw()?);
+        self.desks.extend(desk.map(|desk| (client, desk)));
         Ok(())
+    }
+
+    #[napi]
+    pub fn await_request(&self, tag: i64, client: i64) {
+        self.desks.get(&client).inspect(|desk| self.inbox.submit(tag as u64, Call::request(desk)));
+    }
+
+    #[napi]
+    pub fn answer(
+        &self,
+        client: i64,
+        username: Option<String>,
+        password: Option<String>,
+        failure: Option<String>,
+    ) {
+        let answer = failure.map_or(Ok(Credentials { username, password }), Err);
+        self.desks.get(&client).inspect(|desk| desk.answer(answer));
     }
 
     #[napi]
@@ -134,6 +159,7 @@ impl Addon {
     #[napi]
     pub fn forget(&mut self, handle: i64) {
         self.clients.remove(&handle);
+        self.desks.remove(&handle);
         self.leases.remove(&handle);
     }
 

@@ -1,6 +1,6 @@
 //! The client behind both `dlock.Client` and `dlock.aio.Client`.
 
-use dlock_core::{AcquireOptions, Client, Options, bridge};
+use dlock_core::{AcquireOptions, Client, Credentials, Options, bridge};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -17,6 +17,15 @@ type Terms<'py> =
 #[pyclass(frozen, module = "dlock._native")]
 pub struct Core(Client);
 
+fn ask(callback: &Any<'_>) -> Result<Credentials, String> {
+    let answer = callback.call0().map_err(|error| error.to_string())?;
+    let password = answer.extract().map(|password| (None, Some(password)));
+    let (username, password) = password
+        .or_else(|_| answer.extract())
+        .map_err(|_| "it must return a password, or a tuple of a user name and a password")?;
+    Ok(Credentials { username, password })
+}
+
 #[pymethods]
 impl Core {
     #[new]
@@ -24,9 +33,20 @@ impl Core {
         py: Python<'_>,
         address: Option<Any<'_>>,
         options: &Bound<'_, PyDict>,
+        credentials: Option<Any<'_>>,
     ) -> PyResult<Self> {
         let make = || {
             let mut all = Options::new();
+            if let Some(callback) = credentials {
+                if !callback.is_callable() {
+                    return Err(convert::wrong_type("credentials", "a function", &callback));
+                }
+                let callback = callback.unbind();
+                all = all.credentials(move || {
+                    Python::try_attach(|py| ask(callback.bind(py)))
+                        .unwrap_or(Err("Python is exiting".into()))
+                });
+            }
             for (name, value) in options.iter().filter(|(_, value)| !value.is_none()) {
                 let name = convert::text("an option's name", &name)?;
                 all = all.set(name, convert::option(name, &value)?);

@@ -42,6 +42,7 @@ def python(
 RUST = str(RELEASE / "bench")
 FLOOR = (RUST, "floor")
 PY, PRL = "redis-py", "python-redis-lock"
+REDLOCK = (sys.executable, str(Path(__file__).with_name("degraded.py")), RUST)
 SQL_PEERS = ["ShedLock", "JdbcLockRegistry"]
 C = str(BUILD / "c" / "bench")
 NODE = ("node", str(BUILD / "node" / "bench.mjs"))
@@ -94,6 +95,27 @@ ROWS = [
     python("1 ms link: Python, 16 threads", "threads", {PY: None}, 16, slow_link=True),
     python("1 ms link: asyncio, 256 tasks", "tasks", {PY: None}, 256, slow_link=True),
     python("1 ms link: hand-over", "hand_over", {PRL: None}, figure="micros", slow_link=True),
+    on(
+        "redlock",
+        replace(
+            node("Redlock, Node, 64 in flight", "own-names", 64, 2),
+            peers={"node-redlock": ((*NODE, "own-names", "node-redlock"), 2)},
+        ),
+    ),
+    Row(
+        "Redlock, Rust, 64 tasks, two of five nodes down",
+        (*REDLOCK, "down"),
+        {"all up": ((RUST, "async"), 0.8)},
+        64,
+        store="redlock",
+    ),
+    Row(
+        "Redlock, Rust, 64 tasks, two of five nodes hang",
+        (*REDLOCK, "hanging"),
+        {"all up": ((RUST, "async"), 0.8)},
+        64,
+        store="redlock",
+    ),
     on("zk", java("ZooKeeper, Java, one caller", "threads", 1, 1.2, ["Curator"])),
     on("zk", java("ZooKeeper, Java, 64 threads", "threads", 64, 4, ["Curator"])),
     on("zk", python("ZooKeeper, Python, one caller", "threads", {"kazoo": 2})),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from harness import RELEASE
 from harness.databases import database
 from harness.processes import free_port, listens, spawn, stop, until
+from harness.redis_groups import Redlock
 from harness.redis_server import RedisServer
 from harness.sql_servers import MySqlServer, PostgresServer, SqlServer
 from harness.zookeeper_server import ZooKeeperServer, chroot
@@ -37,10 +38,26 @@ def store(url: str, port: int, reset: Callable[[], object]) -> Iterator[Store]:
         stop(relay)
 
 
+def clear(*servers: RedisServer) -> None:
+    # A server that is younger than the default ttl grants nothing.
+    until(lambda: servers[-1].info("server")["uptime_in_seconds"] > 11, 15)
+    for server in servers:
+        server.admin.flushall()
+
+
 @contextlib.contextmanager
 def redis() -> Iterator[Store]:
-    with RedisServer() as server, store(server.url, server.port, server.admin.flushall) as ready:
-        yield ready
+    with RedisServer() as server:
+        url = server.bare_address(server.port)
+        with store(url, server.port, lambda: clear(server)) as ready:
+            yield ready
+
+
+@contextlib.contextmanager
+def redlock() -> Iterator[Store]:
+    with Redlock() as group:
+        url = group.bare_address(*group.ports)
+        yield Store(url, url, lambda: clear(*group.servers))
 
 
 @contextlib.contextmanager
@@ -74,6 +91,7 @@ def sql(process: SqlServer, driver: str) -> Iterator[Store]:
 
 STORES: dict[str, Callable[[], contextlib.AbstractContextManager[Store]]] = {
     "redis": redis,
+    "redlock": redlock,
     "zk": zookeeper,
     "postgres": lambda: sql(PostgresServer(fsync="on"), "postgresql"),
     "mysql": lambda: sql(MySqlServer(innodb_flush_log_at_trx_commit=1), "mariadb"),

@@ -9,6 +9,7 @@ import json
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 import dlock
@@ -55,7 +56,12 @@ class Driver:
         lease = self.leases[line["lease"]] if "lease" in line else None
         match line["op"]:
             case "connect":
-                self.clients[line["id"]] = await settled(self.api.connect(line["url"]))
+                callback = (
+                    Path(line["password_file"]).read_text if "password_file" in line else None
+                )
+                self.clients[line["id"]] = await settled(
+                    self.api.connect(line["url"], credentials=callback)
+                )
             case "acquire" | "try":
                 return await self.acquire(line)
             case "cancel":

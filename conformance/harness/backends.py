@@ -8,16 +8,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from harness import databases, zookeeper_server
-from harness.redis_server import RedisServer
+from harness import databases, redis_groups, zookeeper_server
+from harness.redis_server import RedisServer, ScriptlessServer, TlsServer
 
 
 class Server(Protocol):
-    port: int
-    url: str
+    @property
+    def ports(self) -> Sequence[int]: ...
 
-    def address(self, port: int) -> str:
-        """The address of the store, through a proxy on `port`."""
+    @property
+    def url(self) -> str: ...
+
+    def address(self, *ports: int) -> str:
+        """The address of the store, through a proxy on `ports`."""
 
     def claims(self, name: str) -> int:
         """How many claims, granted or waiting, the store has for `name`."""
@@ -54,7 +57,24 @@ BACKENDS = {
     backend.name: backend
     for backend in [
         Backend("memory", QUEUES),
-        Backend("redis", REMOTE | {"redis"}, RedisServer, is_reference=True),
+        Backend("redis", REMOTE, RedisServer, is_reference=True),
+        Backend("tls", REMOTE, TlsServer, is_variant=True),
+        Backend("scriptless", REMOTE - QUEUES, ScriptlessServer, is_variant=True),
+        Backend(
+            "sentinel",
+            REMOTE,
+            partial(redis_groups.shared, redis_groups.Sentinels),
+            is_variant=True,
+        ),
+        Backend(
+            "cluster", REMOTE, partial(redis_groups.shared, redis_groups.Cluster), is_variant=True
+        ),
+        Backend(
+            "redlock",
+            REMOTE - QUEUES,
+            partial(redis_groups.shared, redis_groups.Redlock),
+            is_variant=True,
+        ),
         Backend("zk", ZOOKEEPER, partial(zookeeper_server.shared, "3.8")),
         Backend("zk39", ZOOKEEPER, partial(zookeeper_server.shared, "3.9"), is_variant=True),
         sql("postgres", "postgres", "table", "postgres", "direct"),

@@ -36,11 +36,11 @@ class Tables:
 class Database(Tables):
     def __init__(self, process: SqlServer, name: str, mode: str) -> None:
         self.process, self.name, self.mode, self.port = process, name, mode, process.port
-        self.url = self.address(self.port)
+        self.ports, self.url = [self.port], self.address(self.port)
         self.admin = process.connect(name)
 
-    def address(self, port: int) -> str:
-        place = f"{self.process.user}@127.0.0.1:{port}/{self.name}"
+    def address(self, *ports: int) -> str:
+        place = f"{self.process.user}@127.0.0.1:{ports[0]}/{self.name}"
         return f"{self.process.scheme}://{place}{MODES[self.mode]}"
 
     def run(self, sql: str) -> list[Any]:
@@ -82,12 +82,12 @@ def shared(product: str, mode: str) -> contextlib.AbstractContextManager[Databas
 
 
 class SqliteFile(Tables):
-    port = 0
+    ports = ()
 
     def __init__(self, path: Path) -> None:
         self.path, self.url = path, f"sqlite:{path}"
 
-    def address(self, port: int) -> str:
+    def address(self, *ports: int) -> str:
         return self.url
 
     def run(self, sql: str) -> list[Any]:

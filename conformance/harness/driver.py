@@ -136,9 +136,9 @@ class Client:
 
     link: Proxy
 
-    def __init__(self, driver: Driver, url: str) -> None:
+    def __init__(self, driver: Driver, url: str, **fields: str) -> None:
         self.driver = driver
-        self.connecting = driver.send("connect", url=url)
+        self.connecting = driver.send("connect", url=url, **fields)
 
     def start(
         self, name: str, op: str = "acquire", owner: Lease | None = None, **options: Any

@@ -57,6 +57,7 @@ def cases(needs: set[str], size: int, breadth: str, turn: int) -> Iterator[Case]
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "needs(*capabilities): what a scenario needs")
     config.addinivalue_line("markers", "heavy: runs on a store's variants only with --soak")
+    config.addinivalue_line("markers", "soak: runs only with --soak")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -79,8 +80,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
         case: Any = given.get("world") or given.get("solo")
         if case is None:
             return True
-        spared = item.get_closest_marker("heavy") and not config.getoption("--soak")
-        return suits(case, needs_of(item)) and not (spared and case[0].is_variant)
+        marks = {mark.name for mark in item.iter_markers()}
+        is_long = "soak" in marks or ("heavy" in marks and case[0].is_variant)
+        return suits(case, needs_of(item)) and (config.getoption("--soak") or not is_long)
 
     items[:] = filter(is_suited, items)
 

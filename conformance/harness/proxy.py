@@ -11,8 +11,8 @@ from queue import SimpleQueue
 
 
 class _Connection:
-    def __init__(self, client: socket.socket, server: socket.socket) -> None:
-        self.client, self.server = client, server
+    def __init__(self, client: socket.socket, server: socket.socket, port: int) -> None:
+        self.client, self.server, self.port = client, server, port
         #: Once bytes have been dropped, the rest of the stream would make no sense.
         self.silent = False
         #: How many more requests pass, before the rest are kept back.
@@ -25,9 +25,10 @@ class _Connection:
 
 
 class Proxy:
-    def __init__(self, server_port: int) -> None:
-        #: Where new connections go.
-        self.server_port = server_port
+    """Before several servers, it puts its own ports in place of theirs in Redis's replies."""
+
+    def __init__(self, *server_ports: int) -> None:
+        self._targets = list(server_ports)
         #: Seconds added in each direction.
         self.delay = 0.0
         #: A request with these bytes makes the proxy hang up.
@@ -37,10 +38,27 @@ class Proxy:
         self._lose_reply: str | None = None
         self._flowing = {"requests": threading.Event(), "replies": threading.Event()}
         self._connections: list[_Connection] = []
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
+        self._spared = 0
+        self._listeners = [socket.create_server(("127.0.0.1", 0)) for _ in server_ports]
+        self.ports: list[int] = [listener.getsockname()[1] for listener in self._listeners]
+        self.port = self.ports[0]
+        self._disguises = [
+            (b"%s%d\r\n" % (before, theirs), b"%s%d\r\n" % (before, ours))
+            for theirs, ours in zip(server_ports, self.ports, strict=True)
+            for before in (b":", b"\n")
+            if len(server_ports) > 1
+        ]
         self.heal()
-        threading.Thread(target=self._accept, daemon=True).start()
+        for number in range(len(server_ports)):
+            threading.Thread(target=self._accept, args=(number,), daemon=True).start()
+
+    def retarget(self, old: int, new: int) -> None:
+        """Sends new connections to another server."""
+        self._targets[self._targets.index(old)] = new
+
+    def carries(self, port: int) -> bool:
+        """Whether a connection has been made to the server on `port`."""
+        return any(connection.port == port for connection in self._connections)
 
     def heal(self) -> None:
         """Ends `drop`, `cut` and `hold`. What was held is delivered."""
@@ -50,9 +68,9 @@ class Proxy:
         for flowing in self._flowing.values():
             flowing.set()
 
-    def drop(self) -> None:
-        """Silently loses all traffic."""
-        self._state = "dropping"
+    def drop(self, sparing: int = 0) -> None:
+        """Silently loses all traffic, but that of the server on the port `sparing`."""
+        self._state, self._spared = "dropping", sparing
 
     def cut(self) -> None:
         """Closes every connection, and each new one."""
@@ -85,21 +103,22 @@ class Proxy:
     def close(self) -> None:
         self.heal()
         self.cut()
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
+        for listener in self._listeners:
+            listener.shutdown(socket.SHUT_RDWR)
+            listener.close()
 
-    def _accept(self) -> None:
+    def _accept(self, number: int) -> None:
         while True:
             try:
-                client, _ = self._listener.accept()
+                client, _ = self._listeners[number].accept()
             except OSError:
                 return
             try:
-                server = socket.create_connection(("127.0.0.1", self.server_port))
+                server = socket.create_connection(("127.0.0.1", port := self._targets[number]))
             except OSError:
                 client.close()
                 continue
-            connection = _Connection(client, server)
+            connection = _Connection(client, server, port)
             self._connections.append(connection)
             self.accepted += 1
             if self._state == "cut":
@@ -127,7 +146,9 @@ class Proxy:
                     how, self._lose_reply, connection.silent = self._lose_reply, None, True
                     if how == "closed":
                         connection.close()
-                connection.silent |= self._state == "dropping"
+                connection.silent |= self._state == "dropping" and connection.port != self._spared
+                for theirs, ours in self._disguises if direction == "replies" else ():
+                    chunk = chunk.replace(theirs, ours)
                 if not connection.silent:
                     chunks.put((time.monotonic() + self.delay, chunk))
         chunks.put((0, b""))

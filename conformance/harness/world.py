@@ -53,13 +53,13 @@ class World(contextlib.ExitStack):
             return Client(self.driver(wrapper), with_options(url, **options))
         link = link or self.link()
         client = Client(
-            self.driver(wrapper), with_options(self.server.address(link.port), **options)
+            self.driver(wrapper), with_options(self.server.address(*link.ports), **options)
         )
         client.link = link
         return client
 
     def link(self) -> Proxy:
-        return self.enter_context(contextlib.closing(Proxy(self.server.port)))
+        return self.enter_context(contextlib.closing(Proxy(*self.server.ports)))
 
     def clients(self, count: int, **options: Any) -> list[Client]:
         clients = [self.start_client(**options) for _ in range(count)]

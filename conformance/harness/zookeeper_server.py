@@ -116,10 +116,10 @@ class Chroot:
 
     def __init__(self, process: ZooKeeperServer, admin: KazooClient, root: str) -> None:
         self.process, self.admin, self.root, self.port = process, admin, root, process.port
-        self.url = self.address(self.port)
+        self.ports, self.url = [self.port], self.address(self.port)
 
-    def address(self, port: int) -> str:
-        return f"zk://127.0.0.1:{port}{self.root}"
+    def address(self, *ports: int) -> str:
+        return f"zk://127.0.0.1:{ports[0]}{self.root}"
 
     def folder(self, name: str) -> str:
         return self.root + (name if name.startswith("/") else f"/dlock/{quote(name, safe=':')}")

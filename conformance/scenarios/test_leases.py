@@ -138,9 +138,9 @@ def test_permits_stop_at_the_limit_and_never_re_enter(world):
     a.acquire("pool", limit=3, owner=first)
     b.acquire("pool", limit=3)
     assert a.try_acquire("pool", limit=3, owner=first) is None
+    wait = world.queue(b, "pool", limit=3)
     with pytest.raises(Failure, match=r"^InvalidArgument.*limit 3"):
         b.acquire("pool", limit=4)
-    wait = world.queue(b, "pool", limit=3)
     first.release()
     assert wait.lease(1)
     assert a.try_acquire("pool", limit=3) is None

@@ -9,7 +9,7 @@ import redis
 
 from harness import ROOT
 from harness.driver import Client, Failure
-from harness.processes import until
+from harness.processes import free_port, until
 from harness.redis_server import RedisServer
 from scenarios.test_leases import ODD_NAMES
 
@@ -121,7 +121,7 @@ def test_a_full_server_refuses_new_locks_and_serves_the_old(world):
 def test_a_demoted_primary_is_left_for_the_new_one(solo):
     client, old = solo.client(), solo.server
     first = client.acquire("first")
-    client.link.server_port = solo.use(RedisServer()).port
+    client.link.retarget(old.port, solo.use(RedisServer()).port)
     old.admin.replicaof("127.0.0.1", solo.server.port)
     assert client.try_acquire("job").token > first.token
     assert solo.server.claims("job") == 1
@@ -147,7 +147,7 @@ def test_tokens_rise_after_the_data_is_lost(solo):
 def test_a_user_limited_to_a_prefix(solo, channels):
     user = add_user(solo.server, "~app:*", channels)
     assert_hands_over(*solo.clients(2, prefix="app:", ttl=60, **user))
-    assert solo.server.admin.keys() == [b"app:dlock:records"]
+    assert sorted(solo.server.admin.keys()) == [b"app:dlock:records", b"app:dlock:records:marker"]
     with pytest.raises(Failure, match=r"^Denied"):
         solo.client(**user)
 
@@ -183,17 +183,19 @@ def test_passwords_databases_and_sockets(solo):
             solo.client(**options)
         assert failure.value.took < 1
         assert "hunter2" not in str(failure.value)
-    a = Client(solo.driver(), f"REDIS://:p@ss%23%2F@localhost:{server.port}/3\n")
-    b = Client(solo.driver(), f"redis+unix://{server.socket}?db=3&password=p%40ss%23/")
+    a = Client(solo.driver(), f"REDIS://:p@ss%23%2F@localhost:{server.port}/3?holdoff=0\n")
+    b = Client(solo.driver(), f"redis+unix://{server.socket}?db=3&holdoff=0&password=p%40ss%23/")
     for client in (a, b):
         client.connecting.reply()
     assert_hands_over(a, b)
-    assert redis.Redis(port=server.port, password="p@ss#/", db=3).keys() == [b"dlock:records"]
+    assert redis.Redis(port=server.port, password="p@ss#/", db=3).exists("dlock:records")
 
 
 @pytest.mark.parametrize("prefix", ["", "{app}:"])
 def test_keys_share_a_cluster_slot(solo, prefix):
-    admin = solo.use(RedisServer("--cluster-enabled", "yes")).admin
+    admin = solo.use(
+        RedisServer("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
+    ).admin
     admin.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
     until(lambda: admin.cluster("INFO")["cluster_state"] == "ok")
     a, b = solo.clients(2, prefix=prefix)

@@ -58,7 +58,7 @@ def test_a_read_only_folder_and_a_full_disk_are_named_and_damage_nothing(solo):
     program = """
         import os, subprocess, sys, dlock, pytest
         def mount(options):
-            subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", sys.argv[1]], check=True)
+            subprocess.run(["mount", "-t", "tmpfs", "-o", options, "none", sys.argv[1]], check=True)
         url, filler = f"sqlite:{sys.argv[1]}/locks.db", f"{sys.argv[1]}/filler"
         mount("ro")
         with pytest.raises(dlock.Denied, match="write access"):

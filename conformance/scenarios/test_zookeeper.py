@@ -6,7 +6,7 @@ import time
 import pytest
 from kazoo.security import make_acl, make_digest_acl_credential
 
-from harness import BUILD, RELEASE
+from harness import BUILD, RELEASE, ROOT
 from harness.certificates import certificate
 from harness.driver import Client, Failure
 from harness.processes import free_port, until
@@ -269,3 +269,28 @@ def test_tls_checks_the_server_and_shows_a_certificate(solo, tmp_path):
     for cause, client in refused.items():
         with pytest.raises(Failure, match=f"^Unavailable.*{cause}"):
             client.connecting.reply()
+
+
+@pytest.mark.soak
+@pytest.mark.needs("zk")
+@pytest.mark.timeout(900)
+def test_a_build_without_the_stand_ins_tells_a_forked_child_at_once(solo, tmp_path):
+    (tmp_path / "Cargo.toml").write_text(f"""
+        package = {{ name = "plain", edition = "2024" }}
+        bin = [{{ name = "plain", path = "main.rs" }}]
+        [dependencies]
+        dlock-core = {{ path = "{ROOT}/core", default-features = false, features = ["zookeeper"] }}
+        libc = "0.2"
+    """)
+    (tmp_path / "main.rs").write_text(f"""fn main() {{
+        let client = dlock_core::blocking::Client::connect("{solo.server.url}").unwrap();
+        let lease = client.acquire("job").wait().unwrap();
+        if unsafe {{ libc::fork() }} == 0 {{
+            println!("{{:?}}", client.acquire("other").wait().unwrap_err().kind());
+            unsafe {{ libc::_exit(0) }};
+        }}
+        unsafe {{ libc::wait(&mut 0) }};
+        lease.release().unwrap();
+    }}""")
+    output = subprocess.check_output(["cargo", "run", "--quiet"], cwd=tmp_path, text=True)
+    assert output == "Unsupported\n"

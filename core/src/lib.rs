@@ -34,7 +34,7 @@ mod simulation;
 
 pub use acquire::{Acquire, Acquiring};
 pub use client::Client;
-pub use config::{Options, Value};
+pub use config::{Credentials, Options, Value};
 pub use error::{Error, ErrorKind, Result};
 pub use lease::Lease;
 pub use request::{AcquireOptions, Owner};

@@ -37,15 +37,16 @@ pub(crate) enum Sender {
 
 impl Session {
     pub fn start(config: &Config, host: Arc<dyn Host>) -> Result<Arc<Self>> {
-        let timing = Timing::new(config.ttl, config.connect_timeout);
         let (machine, pid) = host.identity();
         let member = Arc::new(Member {
             host: Arc::clone(&host),
             id: host.random(),
             ttl: config.ttl,
+            connect_timeout: config.connect_timeout,
             prefix: config.prefix.clone(),
             identity: Identity { host: machine, pid, language: config.language.to_owned() },
         });
+        let timing = Timing::of(&member);
         let store = config.store.fresh().unwrap_or_else(|| Arc::clone(&config.store));
         let session = Arc::new(Self {
             host,

@@ -85,6 +85,9 @@ typedef struct dlock_client dlock_client;
 // A client's options. They take precedence over those in the address's query.
 typedef struct dlock_client_options dlock_client_options;
 
+// What a credentials callback fills in. It lasts only until the callback returns.
+typedef struct dlock_credentials dlock_credentials;
+
 // A granted lock. It renews itself until it is released or lost.
 typedef struct dlock_lease dlock_lease;
 
@@ -100,6 +103,12 @@ typedef void (*dlock_acquire_callback)(void *user_data,
 
 // Ends any other asynchronous call. With `DLOCK_OK`, `message` is "".
 typedef void (*dlock_done_callback)(void *user_data, dlock_status status, const char *message);
+
+// Sets the login for one new connection, and returns whether it could.
+typedef bool (*dlock_credentials_callback)(void *user_data, dlock_credentials *credentials);
+
+// Says that dlock has made its last use of `user_data`.
+typedef void (*dlock_free_callback)(void *user_data);
 
 // Says that a lease is lost, and why.
 typedef void (*dlock_lost_callback)(void *user_data, const char *message);
@@ -179,6 +188,20 @@ dlock_status dlock_close_async(const dlock_client *client,
 // Frees the handle, without blocking. It does not close the client: leases stay held and
 // asynchronous calls go on, and the connection ends after the last of them.
 void dlock_client_free(dlock_client *client);
+
+// Has `callback` asked for the login of each new connection, as cloud IAM tokens need. It runs on
+// threads of dlock's, perhaps on several at once, and may block. That can be after the client is
+// freed, so `user_data` must stay valid until `free_user_data` is called. That may be NULL, and
+// must not call dlock.
+dlock_status dlock_client_options_set_credentials(dlock_client_options *options,
+                                                  dlock_credentials_callback callback,
+                                                  void *user_data,
+                                                  dlock_free_callback free_user_data);
+
+// Copies in a user name and a password. For one that is NULL, the client's own is used.
+dlock_status dlock_credentials_set(dlock_credentials *credentials,
+                                   const char *username,
+                                   const char *password);
 
 // The fencing token: positive, below 2^53, and above that of every earlier conflicting grant.
 // 0 for NULL.

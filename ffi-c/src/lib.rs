@@ -12,6 +12,7 @@ mod boundary;
 mod callbacks;
 mod cancel;
 mod client;
+mod credentials;
 mod events;
 mod exit;
 mod lease;

@@ -47,7 +47,7 @@ def start(server):
     processes = []
 
     def start(*command, url=None):
-        environment = {**os.environ, "DLOCK_URL": url or f"{server.url}?ttl=5m"}
+        environment = {**os.environ, "DLOCK_URL": url or f"{server.url}&ttl=5m"}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         processes.append(spawn(command, env=environment, **pipes))
         return processes[-1]

@@ -40,7 +40,7 @@ def test_pthread_cancel_does_not_abort(run, program):
 
 @pytest.mark.parametrize("transport", ["tcp", "unix"])
 def test_a_broken_connection_raises_no_sigpipe(run, cases, server, transport):
-    url = server.url if transport == "tcp" else f"redis+unix://{server.socket}"
+    url = server.url if transport == "tcp" else f"redis+unix://{server.socket}?holdoff=0"
     run(cases["shared"], "cycle_while_connections_break", url=url)
 
 

@@ -59,7 +59,7 @@ final class ArgumentChecks extends Checks {
 
   public void clientOptionsWinOverTheAddress() throws Exception {
     var options = new ClientOptions().prefix("app:").ttl(Duration.ofSeconds(2));
-    try (var prefixed = Client.connect(System.getenv("DLOCK_URL") + "?ttl=60s", options)) {
+    try (var prefixed = Client.connect(System.getenv("DLOCK_URL") + "&ttl=60s", options)) {
       expect(prefixed.acquire("job").remaining().toSeconds() < 2);
       expectBusy("app:job");
     }

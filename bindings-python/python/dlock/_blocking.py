@@ -10,7 +10,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast, overload
 
 from dlock import _events, _native
-from dlock._common import ClientBase, Duration, Entry, ScopeBase, Terms, release_quietly
+from dlock._common import (
+    ClientBase,
+    Credentials,
+    Duration,
+    Entry,
+    ScopeBase,
+    Terms,
+    release_quietly,
+)
 from dlock._errors import Error, InvalidArgument
 
 if TYPE_CHECKING:
@@ -175,9 +183,14 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
         self.close()
 
 
-def connect(url: str | None = None, **options: Duration | str | None) -> Client:
+def connect(
+    url: str | None = None,
+    *,
+    credentials: Credentials | None = None,
+    **options: Duration | str | None,
+) -> Client:
     """Makes a `Client` and connects it, retrying transient failures until `connect_timeout`."""
-    client = Client(url, **options)
+    client = Client(url, credentials=credentials, **options)
     _events.start()
     _wait(client._core.ready())
     return client

@@ -13,6 +13,7 @@ from dlock import _events, _native, _owners
 from dlock._errors import Error, InvalidArgument
 
 Duration: TypeAlias = float | timedelta
+Credentials: TypeAlias = Callable[[], str | tuple[str | None, str]]
 Name: TypeAlias = str | Callable[..., str]
 Terms: TypeAlias = tuple[
     bool,  # whether this is a try
@@ -133,13 +134,20 @@ class ScopeBase(_native.Exit, Generic[LeaseT]):
 class ClientBase(Generic[ScopeT, TryScopeT]):
     _scope: Callable[[_native.Core, Name, Terms, _native.Owner | None], Any]
 
-    def __init__(self, url: str | None = None, **options: Duration | str | None) -> None:
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        credentials: Credentials | None = None,
+        **options: Duration | str | None,
+    ) -> None:
         """Checks the address and options, and connects at first use.
 
-        With no `url`, reads `DLOCK_URL`. The options are `ttl`, `connect_timeout`, `prefix`,
-        `username`, `password` and `db`; each may also be in the address's query.
+        With no `url`, reads `DLOCK_URL`. Options, such as `ttl`, `connect_timeout` and `prefix`,
+        may also be in the address's query. `credentials` is called, on a thread of dlock's, for
+        each new connection. It returns a password, or a user name and a password.
         """
-        self._core = _native.Core(url, dict(options))
+        self._core = _native.Core(url, dict(options), credentials)
 
     def __repr__(self) -> str:
         return f"<dlock.{self._core!r}>"

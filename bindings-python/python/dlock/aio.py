@@ -14,7 +14,15 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast, overload
 
 from dlock import _events, _native
-from dlock._common import ClientBase, Duration, Entry, ScopeBase, Terms, release_quietly
+from dlock._common import (
+    ClientBase,
+    Credentials,
+    Duration,
+    Entry,
+    ScopeBase,
+    Terms,
+    release_quietly,
+)
 from dlock._errors import Error, InvalidArgument
 from dlock._loops import Insistent, finish
 
@@ -182,9 +190,14 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
         await self.close()
 
 
-async def connect(url: str | None = None, **options: Duration | str | None) -> Client:
+async def connect(
+    url: str | None = None,
+    *,
+    credentials: Credentials | None = None,
+    **options: Duration | str | None,
+) -> Client:
     """Makes a `Client` and connects it, retrying transient failures until `connect_timeout`."""
-    client = Client(url, **options)
+    client = Client(url, credentials=credentials, **options)
     _events.start()
     await finish(client._core.ready())
     return client

@@ -8,7 +8,7 @@ import Redlock from "redlock";
 const [workload, contender, url, seconds, callers] = process.argv.slice(2);
 
 // Auto-pipelining helps the peers when calls overlap, and slows a lone caller.
-const redis = () => new Redis(url, { enableAutoPipelining: Number(callers) > 1 });
+const redis = (address = url) => new Redis(address, { enableAutoPipelining: Number(callers) > 1 });
 
 const contenders = {
   async dlock() {
@@ -24,7 +24,11 @@ const contenders = {
     };
   },
   "node-redlock"() {
-    const redlock = new Redlock([redis()], { retryCount: -1, retryDelay: 1, retryJitter: 0 });
+    const hosts = url.split("//")[1].split(",");
+    const redlock = new Redlock(
+      hosts.map((host) => redis(`redis://${host}`)),
+      { retryCount: -1, retryDelay: 1, retryJitter: 0 },
+    );
     return async (name) => (await redlock.acquire([name], 10_000)).release();
   },
 };

@@ -189,6 +189,24 @@ static void *obey(void *data) {
     return NULL;
 }
 
+static bool read_password(void *path, dlock_credentials *credentials) {
+    char password[256];
+    FILE *file = fopen(path, "r");
+    if (!file) return false;
+    bool found = fgets(password, sizeof password, file) != NULL;
+    return fclose(file) == 0 && found && !dlock_credentials_set(credentials, NULL, password);
+}
+
+static dlock_status make_client(line *self, const char *url) {
+    dlock_client_options *options = dlock_client_options_new();
+    const char *path = json_string_value(field(self, "password_file"));
+    if (path)
+        must(dlock_client_options_set_credentials(options, read_password, strdup(path), free));
+    dlock_status status = dlock_client_new(url, options, &self->client);
+    dlock_client_options_free(options);
+    return status;
+}
+
 static void start(json_t *fields) {
     require(fields, "a line is not JSON");
     json_t *id = json_object_get(fields, "id");
@@ -196,7 +214,7 @@ static void start(json_t *fields) {
     *self = (line){fields, json_integer_value(id), now(), dlock_cancel_new(), NULL, NULL};
     // Here, so that the next line can use the client while it connects.
     const char *url = json_string_value(field(self, "url"));
-    dlock_status status = url ? dlock_client_new(url, NULL, &self->client) : DLOCK_OK;
+    dlock_status status = url ? make_client(self, url) : DLOCK_OK;
     if (status) {
         returned(self, status);
     } else if (blocks(self) && !is(self, "block")) {

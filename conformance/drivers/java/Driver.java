@@ -3,11 +3,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.dlock.AcquireOptions;
 import dev.dlock.Client;
 import dev.dlock.ClientOptions;
+import dev.dlock.Credentials;
 import dev.dlock.DlockException;
 import dev.dlock.Lease;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
@@ -92,7 +95,12 @@ final class Driver extends Thread {
   }
 
   private Client connect(String url) {
-    return blocking ? Client.connect(url) : await(Client.connectAsync(url, new ClientOptions()));
+    var options = new ClientOptions();
+    String file = text("password_file");
+    if (file != null) {
+      options = options.credentials(() -> new Credentials(null, Files.readString(Path.of(file))));
+    }
+    return blocking ? Client.connect(url, options) : await(Client.connectAsync(url, options));
   }
 
   private Optional<Lease> acquire(Client client, String name, AcquireOptions options)

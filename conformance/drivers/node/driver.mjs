@@ -1,5 +1,6 @@
 // The Node driver. conformance/README.md describes the lines that it obeys.
 
+import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { connect, DlockError } from "libdlock";
 
@@ -30,7 +31,9 @@ async function acquire({ id, op, client, name, timeout, max_hold, shared, limit,
 const ops = {
   acquire,
   try: acquire,
-  connect: async ({ id, url }) => void clients.set(id, await connect(url)),
+  async connect({ id, url, password_file: file }) {
+    clients.set(id, await connect(url, { credentials: file && (() => readFile(file, "utf8")) }));
+  },
   cancel: ({ call }) => cancels.get(call).abort(),
   state: (_, lease) => ({ valid: lease.valid, remaining: lease.remainingMs / 1000 }),
   check: (_, lease) => lease.check(),

@@ -1,4 +1,4 @@
-//! Who holds a claim, as ZooKeeper and SQL store it: `LANGUAGE PID HOST`, and then the label on a
+//! Who holds a claim, as text: `LANGUAGE PID HOST`, and then the label on a
 //! line of its own.
 
 use super::{Blocker, Identity};

@@ -5,7 +5,7 @@
 
 #[cfg(any(feature = "memory", feature = "sql", feature = "zookeeper"))]
 pub(crate) mod grant;
-#[cfg(any(feature = "sql", feature = "zookeeper"))]
+#[cfg(feature = "remote")]
 mod holder;
 #[cfg(feature = "memory")]
 pub(crate) mod memory;
@@ -49,12 +49,13 @@ pub(crate) struct Member {
     /// With a [`ClaimId`], this names a claim among all clients.
     pub id: u128,
     pub ttl: Duration,
+    pub connect_timeout: Duration,
     pub prefix: String,
     pub identity: Identity,
 }
 
 impl Member {
-    #[cfg(any(feature = "sql", feature = "zookeeper"))]
+    #[cfg(feature = "remote")]
     fn stored_name(&self, name: &Arc<str>) -> Arc<str> {
         if self.prefix.is_empty() {
             Arc::clone(name)
@@ -72,6 +73,11 @@ pub(crate) trait Link: Send {
     /// The `ttl` that the store has granted, if it may differ from the one asked for.
     fn ttl(&self) -> Option<Duration> {
         None
+    }
+
+    /// When a store that has only just been started will grant. `connect` waits for that.
+    fn ready_at(&self) -> Instant {
+        Instant(0)
     }
 
     /// Whether an operation needs nothing more of the link once it has been polled after `send`.
@@ -128,6 +134,18 @@ pub(crate) struct Op {
     /// A reply of `Granted` or `Queued` promises that the claim lives for a `ttl` from this time.
     /// A store that can promise only an earlier time moves it back.
     pub sent: Instant,
+    /// With the renewal of a lease.
+    #[cfg_attr(not(feature = "redis"), expect(dead_code))]
+    pub held: Option<Held>,
+}
+
+/// What a store that has lost a lease needs, to take it back while it grants nothing.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "redis"), expect(dead_code))]
+pub(crate) struct Held {
+    pub token: u64,
+    pub mode: Mode,
+    pub label: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -170,10 +188,10 @@ pub(crate) enum Event {
         token: u64,
     },
     /// The store can now promise more for every claim, and a renewal will say so.
-    #[cfg_attr(not(any(feature = "sql", feature = "zookeeper")), expect(dead_code))]
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Renewable,
     /// An operation of several round trips has made one, so the link is not silent.
-    #[cfg_attr(not(any(feature = "sql", feature = "zookeeper")), expect(dead_code))]
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Progress,
 }
 
@@ -258,6 +276,10 @@ async fn first_reachable<T, F: Future<Output = Result<T>>>(
 /// Picks the store for `url`, which takes its own options out of `settings`.
 #[cfg_attr(not(feature = "remote"), expect(unused_variables))]
 pub(crate) fn open(url: &Url, settings: &mut Settings) -> Result<Arc<dyn Store>> {
+    #[cfg(feature = "redis")]
+    if let Some(store) = redis::open(url, settings)? {
+        return Ok(store);
+    }
     #[cfg(feature = "sql")]
     if let Some(store) = sql::open(url, settings)? {
         return Ok(store);
@@ -265,10 +287,6 @@ pub(crate) fn open(url: &Url, settings: &mut Settings) -> Result<Arc<dyn Store>>
     match url.scheme() {
         #[cfg(feature = "memory")]
         "memory" => Ok(Arc::new(memory::Memory::new(url)?)),
-        #[cfg(feature = "redis")]
-        "redis" | "valkey" | "redis+unix" | "valkey+unix" | "unix" => {
-            Ok(Arc::new(redis::Redis::new(url, settings)?))
-        }
         #[cfg(feature = "zookeeper")]
         "zk" | "zookeeper" | "zk+tls" | "zookeeper+tls" => {
             Ok(Arc::new(zookeeper::ZooKeeper::new(url, settings)?))

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use super::guard;
+use super::{Desk, guard};
 use crate::blocking::block_on;
 use crate::session::Sender;
 use crate::{AcquireOptions, Acquiring, Client, Completion, Error, Lease, Result};
@@ -21,6 +21,7 @@ enum Kind {
     Acquire(Acquiring<Lease>),
     Try(Acquiring<Option<Lease>>),
     Other(Completion),
+    Request(Desk),
 }
 
 impl Call {
@@ -32,6 +33,11 @@ impl Call {
     /// A try, which yields no lease when the lock is busy.
     pub fn try_acquire(client: &Client, name: &str, options: AcquireOptions) -> Self {
         Self(Kind::Try(client.try_acquire(name).options(options).into_future()))
+    }
+
+    /// Ends when a connection wants credentials, or with `Closed` once none ever will.
+    pub fn request(desk: &Desk) -> Self {
+        Self(Kind::Request(desk.clone()))
     }
 
     /// Blocks for a moment at most. Leave the host's locks first, and check for interrupts between
@@ -57,6 +63,7 @@ impl Call {
             Kind::Acquire(call) => call.start_blocking(),
             Kind::Try(call) => call.start_blocking(),
             Kind::Other(call) => call.session(),
+            Kind::Request(_) => None,
         };
         let mut step = poll_fn(|cx| {
             if stop(cx.waker()) {
@@ -75,6 +82,7 @@ impl Call {
             Kind::Acquire(call) => Pin::new(call).poll(cx).map_ok(Some),
             Kind::Try(call) => Pin::new(call).poll(cx),
             Kind::Other(call) => Pin::new(call).poll(cx).map_ok(|()| None),
+            Kind::Request(desk) => desk.poll(waker).map_ok(|()| None),
         })?;
         outcome.map_ok(|lease| lease.map(HostLease))
     }

@@ -4,6 +4,7 @@
 //! out wakers from a [`Port`] and comes to collect when the port rings.
 
 mod call;
+mod desk;
 mod exit;
 mod inbox;
 mod logs;
@@ -12,6 +13,7 @@ mod port;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use self::call::{Call, HostLease};
+pub use self::desk::Desk;
 pub use self::exit::at_exit;
 pub(crate) use self::exit::register;
 pub use self::inbox::{Chime, Inbox, Notice};

@@ -3,6 +3,7 @@
 mod address;
 #[cfg(feature = "remote")]
 mod hosts;
+mod login;
 mod options;
 #[cfg(all(test, feature = "memory", feature = "redis", feature = "sql", feature = "zookeeper"))]
 mod tests;
@@ -19,6 +20,10 @@ use url::Url;
 pub(crate) use address::decode;
 #[cfg(feature = "remote")]
 pub(crate) use hosts::*;
+pub use login::Credentials;
+#[cfg(feature = "remote")]
+pub(crate) use login::Login;
+pub(crate) use login::{Answer, Source};
 pub(crate) use options::Settings;
 pub use options::{Options, Value};
 #[cfg(feature = "tls")]

@@ -1,11 +1,13 @@
 //! Client options, from arguments and from the address's query.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use url::Url;
 
-use super::{decode, seconds};
+use super::{Answer, Credentials, Source, decode, seconds};
 use crate::{Error, Result};
 
 /// An option's value, in the form that the caller had it.
@@ -25,12 +27,13 @@ pub enum Value {
 #[derive(Clone)]
 pub struct Options {
     values: Vec<(String, Value)>,
+    pub(crate) source: Option<Source>,
     pub(crate) language: &'static str,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { values: Vec::new(), language: "rust" }
+        Self { values: Vec::new(), source: None, language: "rust" }
     }
 }
 
@@ -65,6 +68,24 @@ impl Options {
         self.set("password", Value::Text(password.into()))
     }
 
+    /// Asks `callback` for the login of each new connection, as cloud IAM tokens need. It runs on
+    /// a thread of its own and may block. If it fails, the attempt to connect does.
+    pub fn credentials<E: fmt::Display>(
+        mut self,
+        callback: impl Fn() -> std::result::Result<Credentials, E> + Send + Sync + 'static,
+    ) -> Self {
+        let callback = Arc::new(callback);
+        self.source = Some(Arc::new(move |host| {
+            let (callback, (sender, answer)) =
+                (Arc::clone(&callback), oneshot::channel::<Answer>());
+            host.defer(Box::new(move || {
+                drop(sender.send(callback().map_err(|it| it.to_string())))
+            }));
+            Box::pin(async { answer.await.unwrap_or_else(|_| Err("it panicked".into())) })
+        }));
+        self
+    }
+
     /// Sets any option by name. It is checked when the client is made.
     pub fn set(mut self, name: impl Into<String>, value: Value) -> Self {
         self.values.push((name.into(), value));
@@ -84,6 +105,8 @@ pub(crate) struct Settings {
     known: Vec<&'static str>,
     /// Names that follow a password in the query, and so may be the rest of it.
     suspect: Vec<String>,
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
+    source: Option<Source>,
 }
 
 impl Settings {
@@ -99,7 +122,7 @@ impl Settings {
             given.push((name, Value::Text(decode("query", value)?)));
         }
         given.extend(options.values);
-        Ok(Self { given, known: Vec::new(), suspect })
+        Ok(Self { given, known: Vec::new(), suspect, source: options.source })
     }
 
     /// Removes `name`, and returns the last value given for it.
@@ -209,14 +232,24 @@ impl Settings {
         number.filter(|number| range.contains(number)).map(Some).ok_or_else(error)
     }
 
-    /// The user name and the password, from the options or else from before the host.
-    pub fn credentials(&mut self, url: &Url) -> Result<(Option<String>, Option<String>)> {
+    pub fn flag(&mut self, name: &'static str) -> Result<Option<bool>> {
+        match self.word(name)?.as_deref() {
+            None => Ok(None),
+            Some("true" | "on" | "yes" | "1") => Ok(Some(true)),
+            Some("false" | "off" | "no" | "0") => Ok(Some(false)),
+            Some(_) => Err(Error::invalid(format!("{name} must be true or false, or on or off"))),
+        }
+    }
+
+    /// The callback, and the user name and the password from the options or else from the address.
+    pub fn login(&mut self, url: &Url) -> Result<super::Login> {
         let mut credential = |name, alias, in_url: &str| -> Result<Option<String>> {
             self.alias(name, &[alias]);
             let value = self.text(name)?.map_or_else(|| decode(name, in_url), Ok)?;
             Ok(Some(value).filter(|value| !value.is_empty()))
         };
         let username = credential("username", "user", url.username())?;
-        Ok((username, credential("password", "pass", url.password().unwrap_or(""))?))
+        let password = credential("password", "pass", url.password().unwrap_or(""))?;
+        Ok(super::Login { given: Credentials { username, password }, source: self.source.clone() })
     }
 }

@@ -40,7 +40,8 @@ pub(super) enum Purpose {
 impl Engine {
     pub fn connect(&mut self, now: Instant) -> Result<Option<CallId>> {
         self.check_open()?;
-        Ok((!self.is_up()).then(|| self.add_call(Purpose::Connect, now + self.timing.patience)))
+        let due = if self.is_up() { self.ready_at } else { now + self.timing.patience };
+        Ok((now < due).then(|| self.add_call(Purpose::Connect, due)))
     }
 
     /// Refuses new calls, fails those that wait, and gives up every claim. With `keep_leases`,
@@ -155,6 +156,7 @@ impl Engine {
     pub(super) fn on_call_due(&mut self, id: CallId, now: Instant) {
         match &self.calls[id].purpose {
             Purpose::Acquire(_) => self.on_acquire_due(id, now),
+            Purpose::Connect if self.is_up() => self.finish(id, Ok(Outcome::Done)),
             _ => self.stop_waiting(id, self.unreachable(), now),
         }
     }

@@ -3,29 +3,28 @@
 //! An attempt that hangs says nothing: the link may be slow, or its packets lost in an outage that
 //! has since ended. So the oldest attempt gets its full time, while fresh ones keep joining it.
 
-use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::Timing;
 use crate::Result;
-use crate::backend::{Link, Member, Store};
 use crate::host::{BoxFuture, Instant};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const MOST_ATTEMPTS: usize = 4;
 
-struct Attempt {
+struct Attempt<L> {
     started: Instant,
-    future: BoxFuture<Result<Box<dyn Link>>>,
+    future: BoxFuture<Result<L>>,
 }
 
-pub(super) struct Dialer {
-    store: Arc<dyn Store>,
-    member: Arc<Member>,
+pub(crate) struct Dialer<L> {
+    connect: Box<dyn Fn() -> BoxFuture<Result<L>> + Send>,
+    /// Whether an attempt would break the one before it.
+    collides: Box<dyn Fn() -> bool + Send>,
     timing: Timing,
     /// The oldest first.
-    attempts: Vec<Attempt>,
+    attempts: Vec<Attempt<L>>,
     next_attempt: Instant,
     pause: Duration,
     /// How long the last link took to open.
@@ -34,11 +33,15 @@ pub(super) struct Dialer {
     tries: u32,
 }
 
-impl Dialer {
-    pub fn new(store: Arc<dyn Store>, member: Arc<Member>, timing: Timing) -> Self {
+impl<L> Dialer<L> {
+    pub fn new(
+        connect: impl Fn() -> BoxFuture<Result<L>> + Send + 'static,
+        collides: impl Fn() -> bool + Send + 'static,
+        timing: Timing,
+    ) -> Self {
         Self {
-            store,
-            member,
+            connect: Box::new(connect),
+            collides: Box::new(collides),
             timing,
             attempts: Vec::new(),
             next_attempt: Instant(0),
@@ -49,11 +52,7 @@ impl Dialer {
     }
 
     /// Yields each attempt's end: a link and how long it took to open, or the failure.
-    pub fn poll(
-        &mut self,
-        cx: &mut Context<'_>,
-        now: Instant,
-    ) -> Poll<Result<(Box<dyn Link>, Duration)>> {
+    pub fn poll(&mut self, cx: &mut Context<'_>, now: Instant) -> Poll<Result<(L, Duration)>> {
         if let Poll::Ready(result) = self.poll_attempts(cx, now) {
             return Poll::Ready(result);
         }
@@ -65,7 +64,7 @@ impl Dialer {
             self.attempts.remove(1);
         }
         self.tries += 1;
-        let allowed = if self.store.attempts_collide() {
+        let allowed = if (self.collides)() {
             self.attempts.clear();
             // Every fourth gets four times as long, and so on, in case the link has become slow.
             let usual = self.timing.retry.max(self.set_up * 2);
@@ -75,16 +74,11 @@ impl Dialer {
             self.timing.retry.max(self.set_up / 2)
         };
         self.next_attempt = now + allowed;
-        self.attempts
-            .push(Attempt { started: now, future: self.store.connect(Arc::clone(&self.member)) });
+        self.attempts.push(Attempt { started: now, future: (self.connect)() });
         self.poll_attempts(cx, now)
     }
 
-    fn poll_attempts(
-        &mut self,
-        cx: &mut Context<'_>,
-        now: Instant,
-    ) -> Poll<Result<(Box<dyn Link>, Duration)>> {
+    fn poll_attempts(&mut self, cx: &mut Context<'_>, now: Instant) -> Poll<Result<(L, Duration)>> {
         for index in 0..self.attempts.len() {
             let Poll::Ready(result) = self.attempts[index].future.as_mut().poll(cx) else {
                 continue;

@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use super::dialer::Dialer;
-use super::{Engine, Timing};
+use super::{Dialer, Engine, Timing};
 use crate::backend::{Event, Link, Member, Store};
 use crate::host::{BoxFuture, Host, Instant};
 use crate::{Error, lock};
@@ -86,7 +85,7 @@ impl Connection {
 pub(crate) struct Driver {
     host: Arc<dyn Host>,
     timing: Timing,
-    dialer: Dialer,
+    dialer: Dialer<Box<dyn Link>>,
     dialing: bool,
     connection: Option<Connection>,
     events: Vec<Event>,
@@ -96,7 +95,9 @@ pub(crate) struct Driver {
 impl Driver {
     pub fn new(store: Arc<dyn Store>, member: Arc<Member>, timing: Timing) -> Self {
         let host = Arc::clone(&member.host);
-        let dialer = Dialer::new(store, member, timing);
+        let asked = Arc::clone(&store);
+        let connect = move || store.connect(Arc::clone(&member));
+        let dialer = Dialer::new(connect, move || asked.attempts_collide(), timing);
         Self {
             host,
             timing,
@@ -198,8 +199,9 @@ impl Driver {
                 self.timing = link.ttl().map_or(self.timing, |ttl| self.timing.with_ttl(ttl));
                 // On a slow link, the set-up shows how long a reply may take.
                 let silence = self.timing.silence.max(took).min(self.timing.ttl);
+                let ready_at = link.ready_at();
                 self.connection = Some(Connection { link, owed: 0, heard: now, silence });
-                News::Connected
+                News::Connected(ready_at)
             }
         }
     }
@@ -226,9 +228,9 @@ impl Driver {
         }
         match news {
             News::None => return false,
-            News::Connected => {
+            News::Connected(ready_at) => {
                 engine.timing = self.timing;
-                engine.on_connected();
+                engine.on_connected(ready_at);
             }
             News::Refused(cause) => engine.on_connect_failed(cause, now),
             News::Broken(cause) => {
@@ -259,7 +261,7 @@ impl Driver {
 
 enum News {
     None,
-    Connected,
+    Connected(Instant),
     Refused(Error),
     Broken(Error),
 }

@@ -33,6 +33,7 @@ use smallvec::SmallVec;
 use self::calls::Call;
 pub(crate) use self::calls::{CallId, Outcome};
 use self::claims::Claim;
+pub(crate) use self::dialer::Dialer;
 pub(crate) use self::hold::{End, Hold};
 use self::outbox::Outbox;
 pub(crate) use self::timing::Timing;
@@ -58,6 +59,8 @@ pub(crate) struct Engine {
     /// No claim's deadline is earlier than this.
     next_lapse: Instant,
     link: LinkState,
+    /// Until then the store is starting, and `connect` waits.
+    ready_at: Instant,
     /// Why new calls are refused.
     stopped: Option<Error>,
     /// No handle is left that could make new calls.
@@ -90,6 +93,7 @@ impl Engine {
             next_round: Instant::NEVER,
             next_lapse: Instant::NEVER,
             link: LinkState::Fresh(None),
+            ready_at: Instant(0),
             stopped: None,
             retired: false,
             wakers: Wakers::new(),

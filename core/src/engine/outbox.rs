@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use super::Engine;
 use super::claims::Phase;
-use crate::backend::{ClaimId, Op, Verb};
+use crate::backend::{ClaimId, Held, Op, Verb};
 use crate::host::Instant;
+use crate::request::Request;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lane {
@@ -90,7 +91,12 @@ impl Engine {
                 self.next_lapse = self.next_lapse.min(claim.deadline);
                 self.next_round = self.next_round.min(now + self.timing.round);
             }
-            batch.push(Op { claim: id, name: Arc::clone(&claim.request.name), verb, sent: now });
+            let Request { name, mode, label, .. } = &claim.request;
+            let held = match claim.phase {
+                Phase::Granted(token) => Some(Held { token, mode: *mode, label: label.clone() }),
+                _ => None,
+            };
+            batch.push(Op { claim: id, name: Arc::clone(name), verb, sent: now, held });
         }
     }
 }

@@ -151,13 +151,14 @@ impl Engine {
         self.finish(call, error.map_or(Ok(Outcome::Done), Err));
     }
 
-    pub(super) fn on_connected(&mut self) {
+    pub(super) fn on_connected(&mut self, ready_at: Instant) {
+        self.ready_at = ready_at;
         if matches!(std::mem::replace(&mut self.link, LinkState::Up), LinkState::Down(_)) {
             tracing::info!("connected to {} again", self.store);
         }
         for call in self.call_ids() {
             if matches!(self.calls[call].purpose, Purpose::Connect) {
-                self.finish(call, Ok(Outcome::Done));
+                self.set_due(call, ready_at);
             }
         }
         // Nothing is known of what the last link carried. Ids keep the order of arrival.

@@ -22,7 +22,7 @@ fn joining() -> (Engine, CallId, Op) {
 fn joining_with(options: AcquireOptions) -> (Engine, CallId, Op) {
     let mut engine =
         Engine::new(Timing::new(Duration::from_secs(1), Duration::from_secs(5)), "test".into());
-    engine.on_connected();
+    engine.on_connected(Instant(0));
     let call = engine.acquire(Request::new("job".into(), options).unwrap(), at(0)).unwrap();
     assert!(collect(&mut engine, call, at(0)).is_none());
     let join = engine.take_batch(1, at(0)).remove(0);
@@ -41,7 +41,7 @@ fn collect(engine: &mut Engine, call: CallId, now: Instant) -> Option<Arc<Hold>>
 fn a_push_from_before_a_lapse_grants_nothing() {
     let (mut engine, call, join) = joining();
     engine.on_disconnected(Error::unavailable("reset"));
-    engine.on_connected();
+    engine.on_connected(Instant(0));
     // The first join is granted and lapses unseen. Its repeat then lands, and queues behind a rival.
     let repeat = engine.take_batch(1, at(800)).remove(0);
     engine.on_event(Event::Reply(repeat, QUEUED), at(1100));

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::backend::Member;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Timing {
     pub ttl: Duration,
@@ -38,6 +40,10 @@ impl Timing {
             patience: connect_timeout - (connect_timeout / 20).min(Duration::from_millis(100)),
             connect_timeout,
         }
+    }
+
+    pub fn of(member: &Member) -> Self {
+        Self::new(member.ttl, member.connect_timeout)
     }
 
     pub fn with_ttl(self, ttl: Duration) -> Self {

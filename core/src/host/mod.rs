@@ -5,6 +5,8 @@
 
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod native;
+#[cfg(feature = "remote")]
+mod timers;
 
 use std::any::Any;
 use std::ops::Add;
@@ -14,6 +16,9 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncWrite};
+
+#[cfg(feature = "remote")]
+pub(crate) use self::timers::*;
 
 /// A future that a host or a store hands over.
 pub type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
@@ -56,7 +61,7 @@ pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 /// Where a server listens.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Endpoint {
     /// A host name or IP address, and a port.
     Tcp(String, u16),

@@ -43,6 +43,8 @@ CASE(null_in_every_argument) {
     REFUSED(dlock_client_options_set(NULL, "ttl", "1s"), "options is NULL");
     REFUSED(dlock_client_options_set(options, NULL, "1s"), "name is NULL");
     REFUSED(dlock_client_options_set(options, "ttl", NULL), "value is NULL");
+    REFUSED(dlock_client_options_set_credentials(options, NULL, NULL, NULL), "callback is NULL");
+    REFUSED(dlock_credentials_set(NULL, NULL, NULL), "credentials is NULL");
     REFUSED(dlock_client_options_set_ms(options, NULL, 1), "name is NULL");
     REFUSED(dlock_client_options_set_ms(NULL, "ttl", 1), "options is NULL");
     REFUSED(dlock_acquire_options_set_timeout_ms(NULL, 1), "options is NULL");

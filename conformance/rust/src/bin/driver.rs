@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use dlock_core::{AcquireOptions, Client, Error, ErrorKind, Lease, Options, Result};
+use dlock_core::{AcquireOptions, Client, Credentials, Error, ErrorKind, Lease, Options, Result};
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, mpsc};
@@ -65,7 +65,13 @@ impl Driver {
     async fn obey(&self, line: &Value) -> Result<Value> {
         match line["op"].as_str().unwrap() {
             "connect" => {
-                let client = Client::new(line["url"].as_str(), Options::new())?;
+                let mut options = Options::new();
+                if let Some(file) = line["password_file"].as_str().map(str::to_owned) {
+                    let login = |password| Credentials { username: None, password: Some(password) };
+                    options =
+                        options.credentials(move || std::fs::read_to_string(&file).map(login));
+                }
+                let client = Client::new(line["url"].as_str(), options)?;
                 client.ready().await?;
                 self.clients.lock().unwrap().insert(line["id"].as_u64().unwrap(), client);
             }

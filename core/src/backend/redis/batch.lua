@@ -3,6 +3,8 @@
 -- KEYS: the records hash, then one lock key for each operation: leaves, joins, renewals.
 -- ARGV: the number of leaves; one byte for each join, numbering its terms; the ttl in ms;
 --       one claim id for each operation; the distinct terms.
+-- The number of leaves may be followed by the end of a hold-off, a token that the counter must
+-- reach, and letters: "c" on a cluster, and "q" to pass every name to queue.lua.
 --
 -- This file serves a name that has one claim, with a handful of commands for the whole batch.
 -- Any other name is passed to queue.lua, which the client supplies as `load_queues`.
@@ -12,6 +14,12 @@ local call, pack = redis.call, struct.pack
 local records, ttl = KEYS[1], ARGV[3]
 local leaves, joins, count = tonumber(ARGV[1]), #ARGV[2], #KEYS - 1
 local replies, queued = {}, {}
+local held_until, floor, letters, quick = 0, 0, "", true
+if not leaves then
+  leaves, held_until, floor, letters = ARGV[1]:match("(%d+) (%d+) (%d+) (%a*)")
+  leaves, held_until, floor = tonumber(leaves), tonumber(held_until), tonumber(floor)
+  quick = not letters:find("q")
+end
 
 -- A lock key whose value is the claim's bare id has no other claim on it.
 if leaves > 0 then
@@ -47,14 +55,18 @@ if found[1] then
   end
   token, sweep_at, cursor = struct.unpack(">dds", found[1], 2)
 end
-if token < micros then
+-- A set-up leaves the counter as it finds it, since a fallen one is a sign of lost data.
+if token < micros and count > 0 then
   token = micros - 1
+end
+if token < floor then
+  token = floor
 end
 
 local writes, n = { "", "" }, 2
 for op = leaves + 1, leaves + joins do
   local key, id = KEYS[op + 1], ARGV[op + 3]
-  if not found[op - leaves + 1] and call("SET", key, id, "NX", "PX", ttl) then
+  if quick and not found[op - leaves + 1] and call("SET", key, id, "NX", "PX", ttl) then
     token = token + 1
     replies[op] = token
     writes[n + 1] = key
@@ -72,7 +84,7 @@ if count > renewed then
   for op = renewed + 1, count do
     local key, record = KEYS[op + 1], found[op - leaves + 1]
     replies[op] = LEFT
-    if values[op - renewed] == ARGV[op + 3] and record and record:byte() == SOLO then
+    if quick and values[op - renewed] == ARGV[op + 3] and record and record:byte() == SOLO then
       call("PEXPIRE", key, ttl)
       replies[op] = struct.unpack(">d", record, 10)
       writes[n + 1], writes[n + 2] = key, head .. record:sub(10)
@@ -94,7 +106,7 @@ if #queued == 0 and not sweep then
   return replies
 end
 
-local queues = load_queues(records, now, token, ARGV[4])
+local queues = load_queues(records, now, token, ARGV[4], held_until - now, letters:find("c"))
 for _, op in ipairs(queued) do
   local key, id = KEYS[op + 1], ARGV[op + 3]
   if op <= leaves then

@@ -1,100 +1,208 @@
-//! Sets up a connection: log in, check that the script runs, and subscribe to grants.
+//! Sets up a connection: log in, check that the script runs, read the marker, subscribe to grants.
 
-use std::future::poll_fn;
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use redis::{Cmd, Value, cmd};
+use rustls::pki_types::ServerName;
+use tokio_rustls::TlsConnector;
 
-use super::address::Address;
+use super::address::Topology;
+use super::guard::Guard;
 use super::keys::Keys;
-use super::link::RedisLink;
+use super::link::{Pushes, RedisLink};
+use super::script::{self, Conditions};
 use super::wire::Wire;
-use super::{errors, script};
-use crate::backend::Member;
+use super::{Server, errors};
+use crate::config::Login;
+use crate::host::{BoxFuture, Endpoint, Stream};
 use crate::{Error, ErrorKind, Result};
 
-pub(super) async fn connect(address: Arc<Address>, member: Arc<Member>) -> Result<RedisLink> {
-    let (mut wire, keys) = open(&address, &member).await?;
-    let pushes = match subscribe(&mut wire, &keys).await {
-        Ok(pushes) => pushes,
-        // Some proxies answer a command that they do not know by hanging up.
-        Err(_) => {
-            wire = open(&address, &member).await?.0;
-            false
-        }
-    };
-    if !pushes {
-        tracing::info!(
-            "{address} does not allow HELLO 3 or SUBSCRIBE {:?}, so waiters poll",
-            keys.channel()
-        );
-    }
-    Ok(RedisLink::new(wire, keys, address, member, pushes))
+pub(super) enum Opened {
+    Link(Box<RedisLink>),
+    /// The server is a node of a cluster, which the caller did not know.
+    Cluster,
 }
 
-async fn open(address: &Address, member: &Member) -> Result<(Wire, Keys)> {
-    let broken = |cause| Error::unavailable(format!("cannot connect to {address}: {cause}"));
-    let mut wire = Wire::new(member.host.connect(&address.endpoint).await.map_err(broken)?);
-    let mut keys = Keys::new(member);
-
-    if address.username.is_some() || address.password.is_some() {
-        let password = address.password.as_deref().unwrap_or("");
-        let auth = cmd("AUTH").arg(&address.username).arg(password).take();
-        // The server's own words may quote the password.
-        if let Value::ServerError(error) = ask(&mut wire, &auth).await.map_err(broken)? {
-            let why = match error.details().unwrap_or("") {
-                "max number of clients reached" => return Err(errors::translate(address, &error)),
-                said if said.contains("without any password") => {
-                    "has no password, but one was given"
-                }
-                _ => "refused the user name or password",
-            };
-            return Err(Error::new(ErrorKind::Denied, format!("{address} {why}")));
-        }
-    }
-    if address.db != 0
-        && let Value::ServerError(error) =
-            ask(&mut wire, cmd("SELECT").arg(address.db)).await.map_err(broken)?
-    {
-        return Err(
-            match error
-                .details()
-                .filter(|said| said.contains("DB index") || said.contains("cluster mode"))
-            {
-                Some(said) => Error::invalid(format!("{address} has no db {}: {said}", address.db)),
-                None => errors::translate(address, &error),
-            },
-        );
-    }
+pub(super) async fn connect(server: Server) -> Result<Opened> {
+    let (mut wire, mut keys) = (server.open().await?, Keys::new(&server.member));
+    let unreachable = |cause| server.unreachable(cause);
 
     // Asking, unlike INFO, needs no permission, and also sees through sharding proxies.
-    let probe = ask(&mut wire, cmd("EVAL").arg("return 0").arg(2).arg(&keys.probes()))
-        .await
-        .map_err(broken)?;
-    keys.sharded = matches!(probe, Value::ServerError(error) if error.code() == "CROSSSLOT");
+    let probe = cmd("EVAL").arg("return 0").arg(2).arg(&keys.probes()).take();
+    let refusal = wire.ask(&probe).await.map_err(unreachable)?;
+    if let Value::ServerError(error) = &refusal
+        && error.code() == "NOAUTH"
+    {
+        return Err(errors::translate(&server, error));
+    }
+    keys.sharded = matches!(refusal, Value::ServerError(error) if error.code() == "CROSSSLOT");
+    keys.anchor = keys.sharded.then_some(server.anchor.unwrap_or(0));
     if keys.sharded && keys.prefix.contains('{') {
         return Err(Error::invalid(
             "on a cluster, a '{' in the prefix must open a hash tag, such as {app}",
         ));
     }
 
+    // RESP3 lets grants share the command connection, where a silent failure is noticed.
+    let hello = match wire.ask(cmd("HELLO").arg(3)).await {
+        Ok(hello) => hello,
+        // Some proxies answer a command that they do not know by hanging up.
+        Err(_) => {
+            wire = server.open().await?;
+            Value::Nil
+        }
+    };
+    if server.anchor.is_none() && is_cluster(&hello, &keys, &mut wire, &server).await? {
+        return Ok(Opened::Cluster);
+    }
+
     // An empty batch loads the script, checks the stored format, and proves that writes are allowed.
     let mut set_up = Cmd::new();
-    script::encode(&mut set_up, Some(script::SOURCE), &keys, member, &[]);
-    match ask(&mut wire, &set_up).await.map_err(broken)? {
-        Value::ServerError(error) => Err(errors::translate(address, &error)),
-        _ => Ok((wire, keys)),
+    script::encode(
+        &mut set_up,
+        Some(script::SOURCE),
+        &keys,
+        &server.member,
+        &[],
+        Conditions::default(),
+    );
+    let mut guard = Guard::new(server.clone());
+    let mut replies = wire.ask_all(&[set_up, guard.look(&keys)]).await.map_err(unreachable)?;
+    server.accept(replies.swap_remove(0))?;
+    let mut look = replies.remove(0);
+    loop {
+        let verdict = guard.judge(server.accept(look)?)?;
+        let stored = match verdict.replacement(&keys) {
+            Some(command) => {
+                server.accept(wire.ask(&command).await.map_err(unreachable)?)? == Value::Int(1)
+            }
+            None => true,
+        };
+        if stored {
+            guard.adopt(verdict);
+            break;
+        }
+        look = wire.ask(&guard.look(&keys)).await.map_err(unreachable)?;
+    }
+
+    let pushes = match (hello, &server.address.topology) {
+        (_, Topology::Redlock) => Pushes::None,
+        (Value::Map(_), _) if server.anchor.is_some() => Pushes::BySlot(Default::default()),
+        (Value::Map(_), _) => match wire.ask(cmd("SUBSCRIBE").arg(keys.channel(None))).await {
+            Ok(Value::Push { .. }) => Pushes::All,
+            Ok(_) => Pushes::None,
+            Err(_) => {
+                wire = server.open().await?;
+                guard.look_soon();
+                Pushes::None
+            }
+        },
+        _ => Pushes::None,
+    };
+    if matches!(pushes, Pushes::None) && !matches!(server.address.topology, Topology::Redlock) {
+        let channel = keys.channel(None);
+        tracing::info!("{server} does not allow HELLO 3 or SUBSCRIBE {channel:?}, so waiters poll");
+    }
+    Ok(Opened::Link(Box::new(RedisLink::new(wire, keys, server, guard, pushes))))
+}
+
+async fn is_cluster(hello: &Value, keys: &Keys, wire: &mut Wire, server: &Server) -> Result<bool> {
+    let text = |text: &str| Value::BulkString(text.into());
+    if let Value::Map(fields) = hello {
+        return Ok(fields.contains(&(text("mode"), text("cluster"))));
+    }
+    if !keys.sharded {
+        return Ok(false);
+    }
+    let slots = wire.ask(cmd("CLUSTER").arg("SLOTS")).await;
+    if slots.is_err() {
+        *wire = server.open().await?;
+    }
+    Ok(matches!(slots, Ok(Value::Array(_))))
+}
+
+impl Server {
+    pub(super) fn unreachable(&self, cause: io::Error) -> Error {
+        Error::unavailable(format!("cannot connect to {self}: {cause}"))
+    }
+
+    /// Turns an error reply into an error.
+    pub(super) fn accept(&self, reply: Value) -> Result<Value> {
+        match reply {
+            Value::ServerError(error) => Err(errors::translate(self, &error)),
+            reply => Ok(reply),
+        }
+    }
+
+    /// Connects, logs in and selects the database.
+    pub(super) async fn open(&self) -> Result<Wire> {
+        let (mut wire, db) = (self.log_in(&self.address.login).await?, self.address.db);
+        if db == 0 {
+            return Ok(wire);
+        }
+        match wire.ask(cmd("SELECT").arg(db)).await.map_err(|cause| self.unreachable(cause))? {
+            Value::ServerError(error) => Err(
+                match error
+                    .details()
+                    .filter(|it| it.contains("DB index") || it.contains("cluster mode"))
+                {
+                    Some(said) => Error::invalid(format!("{self} has no db {db}: {said}")),
+                    None => errors::translate(self, &error),
+                },
+            ),
+            _ => Ok(wire),
+        }
+    }
+
+    pub(super) async fn log_in(&self, login: &Login) -> Result<Wire> {
+        let (unreachable, host) = (|cause| self.unreachable(cause), &self.member.host);
+        let credentials = login.credentials(host).await?;
+        let stream = host.connect(&self.endpoint).await.map_err(unreachable)?;
+        let mut wire = Wire::new(self.secure(stream)?.await.map_err(unreachable)?);
+        if credentials.username.is_none() && credentials.password.is_none() {
+            return Ok(wire);
+        }
+        let password = credentials.password.as_deref().unwrap_or("");
+        let auth = cmd("AUTH").arg(&credentials.username).arg(password).take();
+        // The server's own words may quote the password.
+        let Value::ServerError(error) = wire.ask(&auth).await.map_err(unreachable)? else {
+            return Ok(wire);
+        };
+        let why = match error.details().unwrap_or("") {
+            "max number of clients reached" => return Err(errors::translate(self, &error)),
+            said if said.contains("without any password") => "has no password, but one was given",
+            _ => "refused the user name or password",
+        };
+        Err(Error::new(ErrorKind::Denied, format!("{self} {why}")))
+    }
+
+    fn secure<S: Stream + Into<Box<dyn Stream>> + 'static>(
+        &self,
+        stream: S,
+    ) -> Result<BoxFuture<io::Result<Box<dyn Stream>>>> {
+        let (Some((files, check)), Endpoint::Tcp(host, _)) = (&self.address.tls, &self.endpoint)
+        else {
+            return Ok(Box::pin(std::future::ready(Ok(stream.into()))));
+        };
+        // A node that a cluster or a Sentinel names by its IP address shows the service's certificate.
+        let name = match &self.address.hosts[0] {
+            Endpoint::Tcp(given, _)
+                if is_ip(host) && !is_ip(given) && !self.address.hosts.contains(&self.endpoint) =>
+            {
+                given
+            }
+            _ => host,
+        };
+        let name = ServerName::try_from(name.clone())
+            .map_err(|_| Error::invalid(format!("{name:?} cannot be a name in a certificate")))?;
+        let handshake =
+            TlsConnector::from(Arc::new(files.client_config(*check)?)).connect(name, stream);
+        Ok(Box::pin(async { Ok(Box::new(handshake.await?) as _) }))
     }
 }
 
-/// RESP3 lets grants share the command connection, where a silent failure is noticed.
-async fn subscribe(wire: &mut Wire, keys: &Keys) -> io::Result<bool> {
-    Ok(matches!(ask(wire, cmd("HELLO").arg(3)).await?, Value::Map(_))
-        && matches!(ask(wire, cmd("SUBSCRIBE").arg(keys.channel())).await?, Value::Push { .. }))
-}
-
-async fn ask(wire: &mut Wire, command: &Cmd) -> io::Result<Value> {
-    wire.push(command);
-    poll_fn(|cx| wire.poll_value(cx)).await
+fn is_ip(host: &str) -> bool {
+    host.parse::<IpAddr>().is_ok()
 }

@@ -3,10 +3,11 @@
 use std::sync::OnceLock;
 
 use crate::backend::{ClaimId, Member};
+use crate::{Error, Result};
 
 /// What follows the prefix in the key of every records hash.
-pub(super) const RECORDS: &str = "dlock:records";
-const SLOTS: u16 = 16384;
+const RECORDS: &str = "dlock:records";
+pub(super) const SLOTS: u16 = 16384;
 
 pub(super) struct Keys {
     pub prefix: String,
@@ -14,6 +15,8 @@ pub(super) struct Keys {
     stem: String,
     /// Whether the server confines a script to one slot, so that each slot has its own records.
     pub sharded: bool,
+    /// The slot of the marker, if the server is sharded.
+    pub anchor: Option<u16>,
 }
 
 impl Keys {
@@ -22,6 +25,7 @@ impl Keys {
             prefix: member.prefix.clone(),
             stem: format!("dlock:{:020x}", member.id >> 48),
             sharded: false,
+            anchor: None,
         }
     }
 
@@ -37,13 +41,24 @@ impl Keys {
         }
     }
 
+    pub fn marker(&self) -> String {
+        format!("{}:marker", self.records(self.anchor))
+    }
+
+    /// The last token, where there are no scripts and so no records.
+    pub fn counter(&self) -> String {
+        format!("{}:counter", self.records(None))
+    }
+
     /// Two keys in different slots, unless the prefix has a hash tag that puts every key in one.
     pub fn probes(&self) -> [String; 2] {
         [0, 1].map(|tag| format!("{}{RECORDS}:{{{tag}}}", self.prefix))
     }
 
-    pub fn channel(&self) -> String {
-        format!("{}dlock:grants:{}", self.prefix, &self.stem["dlock:".len()..])
+    /// On a cluster, each slot's records have a channel in that slot.
+    pub fn channel(&self, slot: Option<u16>) -> String {
+        let tag = slot.map(|slot| format!("{{{}}}", tag(slot))).unwrap_or_default();
+        format!("{}dlock:grants:{tag}{}", self.prefix, &self.stem["dlock:".len()..])
     }
 
     /// A claim's id is these two parts, joined.
@@ -56,8 +71,16 @@ impl Keys {
     }
 }
 
+/// A lock at such a key would take the place of some client's records.
+pub(super) fn check_name(name: &str) -> Result<()> {
+    if name.contains(RECORDS) {
+        return Err(Error::invalid(format!("on Redis, a lock name may not contain {RECORDS:?}")));
+    }
+    Ok(())
+}
+
 /// Redis Cluster hashes what is between the first '{' and the next '}', unless that is nothing.
-fn slot(key: &[u8]) -> u16 {
+pub(super) fn slot(key: &[u8]) -> u16 {
     let tag = key.iter().position(|byte| *byte == b'{').and_then(|open| {
         let rest = &key[open + 1..];
         rest.iter()

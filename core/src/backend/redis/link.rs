@@ -1,19 +1,20 @@
 //! Batches on one connection: a script call each, answered in order.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use redis::{Cmd, PushKind, ServerError, Value};
+use redis::{Cmd, PushKind, ServerError, Value, cmd};
 
-use super::address::Address;
-use super::keys::{Keys, RECORDS};
+use super::guard::Guard;
+use super::keys::{self, Keys};
+use super::script::{self, Conditions};
 use super::wire::Wire;
-use super::{errors, script};
-use crate::backend::{Event, Link, Member, Op, Reply, Verb};
-use crate::{Error, Result};
+use super::{Server, errors};
+use crate::backend::{Event, Link, Op, Reply, Verb};
+use crate::host::Instant;
+use crate::{Result, lock};
 
 /// Larger batches save the server little more, and leave it idle while the client reads them.
 const BATCH: usize = 64;
@@ -25,108 +26,240 @@ const WINDOW: RangeInclusive<usize> = 3..=32;
 pub(super) struct RedisLink {
     wire: Wire,
     keys: Keys,
-    address: Arc<Address>,
-    member: Arc<Member>,
-    pushes: bool,
-    in_flight: VecDeque<Call>,
+    server: Server,
+    pub guard: Guard,
+    pushes: Pushes,
+    in_flight: VecDeque<Request>,
     window: usize,
     refused: Vec<Event>,
     command: Cmd,
+    highest_token: u64,
+    /// A token that the server's counter must reach in each call.
+    pub floor: u64,
+    /// Operations that a cluster's node has sent elsewhere, or has asked to have later.
+    pub bounced: Vec<(Vec<Op>, ServerError)>,
+}
+
+/// Which grants this connection hears of.
+pub(super) enum Pushes {
+    None,
+    All,
+    /// Those of the slots whose channels it has subscribed to.
+    BySlot(HashSet<Option<u16>>),
+}
+
+enum Request {
+    Batch(Call),
+    Look,
+    Subscribe,
+    /// One whose reply does not matter.
+    Other,
 }
 
 struct Call {
     ops: Vec<Op>,
     /// An earlier call with these operations failed, perhaps after carrying some out.
     repeat: bool,
+    /// The slot is still being moved to this node.
+    asking: bool,
 }
 
 impl RedisLink {
-    pub fn new(
-        wire: Wire,
-        keys: Keys,
-        address: Arc<Address>,
-        member: Arc<Member>,
-        pushes: bool,
-    ) -> Self {
+    pub fn new(wire: Wire, keys: Keys, server: Server, guard: Guard, pushes: Pushes) -> Self {
+        let highest_token = lock(&server.memory).highest_token;
+        let (in_flight, refused, command, bounced) = Default::default();
+        // A counter that has fallen must not give out the same tokens again.
+        let floor =
+            if guard.held_until(server.member.host.now()).is_some() { highest_token } else { 0 };
+        let window = *WINDOW.end();
         Self {
             wire,
             keys,
-            address,
-            member,
+            server,
+            guard,
             pushes,
-            in_flight: VecDeque::new(),
-            window: *WINDOW.end(),
-            refused: Vec::new(),
-            command: Cmd::new(),
+            in_flight,
+            window,
+            refused,
+            command,
+            highest_token,
+            floor,
+            bounced,
         }
     }
 
-    fn call(&mut self, call: Call, source: Option<&str>) {
-        script::encode(&mut self.command, source, &self.keys, &self.member, &call.ops);
+    pub fn move_anchor(&mut self, anchor: Option<u16>) {
+        if self.keys.sharded && std::mem::replace(&mut self.keys.anchor, anchor) != anchor {
+            self.guard.has_moved = true;
+        }
+    }
+
+    pub fn is_owed(&self) -> bool {
+        !self.in_flight.is_empty()
+    }
+
+    pub fn take_unanswered(&mut self) -> impl Iterator<Item = Op> {
+        let bounced = self.bounced.drain(..).flat_map(|(ops, _)| ops);
+        bounced.chain(self.in_flight.drain(..).flat_map(|request| match request {
+            Request::Batch(call) => call.ops,
+            _ => Vec::new(),
+        }))
+    }
+
+    pub fn send_asking(&mut self, ops: Vec<Op>) {
+        self.call(Call { ops, repeat: false, asking: true }, None);
+    }
+
+    fn ask(&mut self, command: &Cmd, request: Request) {
+        self.wire.push(command);
+        self.in_flight.push_back(request);
+    }
+
+    fn call(&mut self, mut call: Call, source: Option<&str>) {
+        let Server { member, address, anchor, .. } = &self.server;
+        let conditions = Conditions {
+            held_until: self.guard.held_until(member.host.now()).unwrap_or(0),
+            floor: self.floor,
+            in_cluster: anchor.is_some(),
+            redisson: address.redisson,
+        };
+        script::sort(&mut call.ops, conditions.held_until > 0);
+        script::encode(&mut self.command, source, &self.keys, member, &call.ops, conditions);
+        if call.asking {
+            self.ask(&cmd("ASKING"), Request::Other);
+        }
         self.wire.push(&self.command);
-        self.in_flight.push_back(call);
+        self.in_flight.push_back(Request::Batch(call));
+    }
+
+    fn on_push(&mut self, kind: &PushKind, data: &[Value], events: &mut Vec<Event>) {
+        match (kind, &mut self.pushes) {
+            (PushKind::Message | PushKind::SMessage, _) => {
+                events
+                    .extend(data.last().and_then(|grant| script::decode_grant(&self.keys, grant)));
+            }
+            (PushKind::SSubscribe, _) => drop(self.in_flight.pop_front()),
+            // A slot has moved, and its waiters must subscribe at its new node.
+            (PushKind::SUnsubscribe, Pushes::BySlot(slots)) => {
+                slots.clear();
+                events.push(Event::Renewable);
+            }
+            _ => {}
+        }
     }
 
     fn on_value(&mut self, value: Value, events: &mut Vec<Event>) -> Result<()> {
         if let Value::Push { kind, data } = &value {
-            let message = data.last().filter(|_| *kind == PushKind::Message);
-            events.extend(message.and_then(|grant| script::decode_grant(&self.keys, grant)));
+            self.on_push(kind, data, events);
             return Ok(());
         }
         match (self.in_flight.pop_front(), value) {
-            (Some(call), Value::ServerError(error)) => self.on_error(call, &error, events),
-            (Some(call), Value::Array(values)) if values.len() >= call.ops.len() => {
-                let took = self.member.host.now().since(call.ops[0].sent);
-                self.window =
-                    (took.div_duration_f32(SPAN) as usize).clamp(*WINDOW.start(), self.window);
-                let (replies, grants) = values.split_at(call.ops.len());
-                for (op, value) in call.ops.into_iter().zip(replies) {
-                    let reply = match script::decode_reply(&op, value)
-                        .ok_or_else(|| self.garbled())?
-                    {
-                        Reply::Queued { recheck, poll } => {
-                            Reply::Queued { recheck, poll: poll || !self.pushes }
-                        }
-                        Reply::Gone if call.repeat && matches!(op.verb, Verb::Leave) => Reply::Left,
-                        reply => reply,
-                    };
-                    events.push(Event::Reply(op, reply));
-                }
-                events.extend(
-                    grants.iter().filter_map(|grant| script::decode_grant(&self.keys, grant)),
-                );
-                Ok(())
+            (Some(Request::Batch(call)), Value::ServerError(error)) => {
+                self.on_error(call, error, events)?
             }
-            _ => Err(self.garbled()),
+            (Some(Request::Batch(call)), Value::Array(values))
+                if values.len() >= call.ops.len() =>
+            {
+                self.on_replies(call, &values, events)?;
+            }
+            (Some(Request::Subscribe), Value::ServerError(error)) => {
+                self.pushes = match error.code() {
+                    "MOVED" | "ASK" | "CLUSTERDOWN" => Pushes::BySlot(HashSet::new()),
+                    _ => Pushes::None,
+                };
+            }
+            (Some(Request::Look), Value::ServerError(error)) if error.code() == "MOVED" => {
+                self.bounced.extend(self.server.anchor.map(|_| (Vec::new(), error)));
+            }
+            // The batch behind it meets the same fault.
+            (Some(Request::Look), Value::ServerError(_)) | (Some(Request::Other), _) => {}
+            (Some(Request::Look), look) => {
+                let verdict = self.guard.judge(look)?;
+                if self.guard.is_surprise(&verdict) {
+                    return Err(errors::lost(&self.server, "it may have lost its locks"));
+                }
+                verdict
+                    .replacement(&self.keys)
+                    .inspect(|command| self.ask(command, Request::Other));
+                self.guard.adopt(verdict);
+            }
+            _ => return Err(errors::garbled(&self.server)),
         }
+        Ok(())
+    }
+
+    fn on_replies(&mut self, call: Call, values: &[Value], events: &mut Vec<Event>) -> Result<()> {
+        let took = self.server.member.host.now().since(call.ops[0].sent);
+        self.window = (took.div_duration_f32(SPAN) as usize).clamp(*WINDOW.start(), self.window);
+        let (replies, grants) = values.split_at(call.ops.len());
+        for (op, value) in call.ops.into_iter().zip(replies) {
+            let reply = script::decode_reply(&self.server, &op, value);
+            let reply = match reply.ok_or_else(|| errors::garbled(&self.server))? {
+                Reply::Queued { recheck, .. } if call.asking => {
+                    Reply::Queued { recheck, poll: true }
+                }
+                Reply::Queued { recheck, poll } => self.queued(&op, recheck, poll),
+                Reply::Gone if call.repeat && matches!(op.verb, Verb::Leave) => Reply::Left,
+                Reply::Granted(token) => {
+                    self.highest_token = self.highest_token.max(token);
+                    Reply::Granted(token)
+                }
+                reply => reply,
+            };
+            events.push(Event::Reply(op, reply));
+        }
+        events.extend(grants.iter().filter_map(|grant| script::decode_grant(&self.keys, grant)));
+        Ok(())
+    }
+
+    fn queued(&mut self, op: &Op, recheck: Duration, poll: bool) -> Reply {
+        let Pushes::BySlot(slots) = &mut self.pushes else {
+            return Reply::Queued { recheck, poll: poll || matches!(self.pushes, Pushes::None) };
+        };
+        let slot = self.keys.slot(&op.name);
+        let is_new = slots.insert(slot);
+        if is_new {
+            self.ask(cmd("SSUBSCRIBE").arg(self.keys.channel(slot)), Request::Subscribe);
+        }
+        // A grant that was made before the subscription is found by asking again.
+        let unheard = is_new || self.in_flight.iter().any(|it| matches!(it, Request::Subscribe));
+        Reply::Queued { recheck: if unheard { Duration::ZERO } else { recheck }, poll }
     }
 
     fn on_error(
         &mut self,
         mut call: Call,
-        error: &ServerError,
+        error: ServerError,
         events: &mut Vec<Event>,
     ) -> Result<()> {
         if error.code() == "NOSCRIPT" {
             self.call(call, Some(script::SOURCE));
-        } else if errors::ends_link(error) {
-            return Err(errors::translate(&self.address, error));
+        } else if matches!(error.code(), "MOVED" | "ASK" | "TRYAGAIN")
+            && self.server.anchor.is_some()
+        {
+            self.bounced.push((call.ops, error));
+        } else if errors::ends_link(&error) {
+            self.in_flight.push_front(Request::Batch(call));
+            return Err(errors::translate(&self.server, &error));
         } else if call.ops.len() > 1 {
             // One operation, such as a key outside the user's ACL, must not fail its neighbours.
             for op in call.ops {
-                self.call(Call { ops: vec![op], repeat: true }, None);
+                self.call(Call { ops: vec![op], repeat: true, asking: call.asking }, None);
             }
         } else if let Some(op) = call.ops.pop() {
-            events.push(Event::Reply(op, Reply::Failed(errors::translate(&self.address, error))));
+            events.push(Event::Reply(op, Reply::Failed(errors::translate(&self.server, &error))));
         }
         Ok(())
     }
+}
 
-    fn garbled(&self) -> Error {
-        Error::unavailable(format!(
-            "{} sent a reply that dlock's script does not give",
-            self.address
-        ))
+impl Drop for RedisLink {
+    fn drop(&mut self) {
+        // Each slot has a counter of its own.
+        if !self.keys.sharded {
+            let mut memory = lock(&self.server.memory);
+            memory.highest_token = memory.highest_token.max(self.highest_token);
+        }
     }
 }
 
@@ -135,34 +268,37 @@ impl Link for RedisLink {
         if self.in_flight.len() < self.window { BATCH } else { 0 }
     }
 
+    fn ready_at(&self) -> Instant {
+        self.guard.ready_at()
+    }
+
     fn is_one_step(&self) -> bool {
         true
     }
 
     fn send(&mut self, mut ops: Vec<Op>) {
-        // A lock at such a key would take the place of some client's records.
-        for op in ops.extract_if(.., |op| op.name.contains(RECORDS)) {
-            let error =
-                Error::invalid(format!("on Redis, a lock name may not contain {RECORDS:?}"));
-            self.refused.push(Event::Reply(op, Reply::Failed(error)));
+        ops.retain(|op| {
+            let refusal = keys::check_name(&op.name).err().map(Reply::Failed);
+            refusal.map(|reply| self.refused.push(Event::Reply(op.clone(), reply))).is_none()
+        });
+        let Some(first) = ops.first() else { return };
+        // The look goes ahead of the batch, whose replies are then used only if it is clear.
+        if self.guard.take_turn(first.sent) {
+            self.ask(&self.guard.look(&self.keys), Request::Look);
         }
-        script::sort(&mut ops);
-        if self.keys.sharded {
-            let mut slots = BTreeMap::<_, Vec<_>>::new();
-            ops.into_iter()
-                .for_each(|op| slots.entry(self.keys.slot(&op.name)).or_default().push(op));
-            slots.into_values().for_each(|ops| self.call(Call { ops, repeat: false }, None));
-        } else if !ops.is_empty() {
-            self.call(Call { ops, repeat: false }, None);
+        let call = |ops| Call { ops, repeat: false, asking: false };
+        if !self.keys.sharded {
+            return self.call(call(ops), None);
         }
+        let mut slots = BTreeMap::<_, Vec<_>>::new();
+        ops.into_iter().for_each(|op| slots.entry(self.keys.slot(&op.name)).or_default().push(op));
+        slots.into_values().for_each(|ops| self.call(call(ops), None));
     }
 
     fn poll(&mut self, cx: &mut Context<'_>, events: &mut Vec<Event>) -> Result<()> {
         events.append(&mut self.refused);
         while let Poll::Ready(value) = self.wire.poll_value(cx) {
-            let value = value
-                .map_err(|cause| Error::unavailable(format!("lost {}: {cause}", self.address)))?;
-            self.on_value(value, events)?;
+            self.on_value(value.map_err(|cause| errors::lost(&self.server, cause))?, events)?;
         }
         Ok(())
     }

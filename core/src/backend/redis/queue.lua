@@ -2,12 +2,13 @@
 -- hash, holders first, so a hand-over costs the same however many wait. Records are read when
 -- needed and written together by `commit`.
 
-local records, now, token, asker_id = ...
+-- `hold_off` is the time left of one, if it is positive.
+local records, now, token, asker_id, hold_off, in_cluster = ...
 
 local SOLO, QUEUE, CLAIM = 1, 2, 3
 local HEAD_LAYOUT, CLAIM_LAYOUT = ">Bdi4I4ddI4ssss", ">Bddddss"
 local EXCLUSIVE = 0
-local LEFT, GONE, QUEUED, HELD, FOREIGN, LIMIT = 0, -1, 1, 2, 3, 4
+local LEFT, GONE, QUEUED, HELD, FOREIGN, LIMIT, HELD_OFF = 0, -1, 1, 2, 3, 4, 5
 local NEVER = 2 ^ 53
 local call, pack, unpack_record = redis.call, struct.pack, struct.unpack
 
@@ -22,7 +23,7 @@ local function admits(held, ahead, mode)
 end
 
 local function new_claim(queue, id, terms, expiry)
-  local mode, ttl, waits = unpack_record(">i4I4B", terms)
+  local mode, ttl, flags = unpack_record(">i4I4B", terms)
   return {
     queue = queue,
     id = id,
@@ -30,7 +31,8 @@ local function new_claim(queue, id, terms, expiry)
     terms = terms,
     mode = mode,
     ttl = ttl,
-    waits = waits == 1,
+    waits = flags % 2 == 1,
+    as_hash = flags >= 2,
     expiry = expiry or now + ttl,
     joined = now,
     token = 0,
@@ -93,9 +95,16 @@ local function unlink(queue, claim)
   queue.claims[claim.id], changed[claim.field] = false, false
 end
 
+-- A value that ends in "#" is the field of a hash, as Redisson has it.
+local function is_hash(queue)
+  return queue.value:sub(-1) == "#"
+end
+
 -- Whether the lock key is still the one that this queue set. MGET takes keys of any type.
 local function owns_key(queue)
-  if queue.owns == nil then
+  if queue.owns == nil and is_hash(queue) then
+    queue.owns = redis.pcall("HGET", queue.key, queue.value) == "1"
+  elseif queue.owns == nil then
     queue.owns = queue.value ~= "" and call("MGET", queue.key)[1] == queue.value
   end
   return queue.owns
@@ -110,8 +119,15 @@ end
 
 -- The "+" tells batch.lua that the holder may not simply delete the key.
 local function take_key(queue, claim)
-  local value, ttl = claim.id .. "+", math.max(claim.expiry - now, 1)
-  if owns_key(queue) then
+  local value, ttl = claim.id .. (claim.as_hash and "#" or "+"), math.max(claim.expiry - now, 1)
+  if claim.as_hash then
+    if not owns_key(queue) and call("TYPE", queue.key).ok ~= "none" then
+      return false
+    end
+    call("DEL", queue.key)
+    call("HSET", queue.key, "mode", "write", value, 1)
+    call("PEXPIRE", queue.key, ttl)
+  elseif owns_key(queue) then
     call("SET", queue.key, value, "PX", ttl)
   elseif not call("SET", queue.key, value, "NX", "PX", ttl) then
     return false
@@ -189,7 +205,7 @@ local function settle(queue, asker)
   while claim do
     if claim.expiry <= now then
       unlink(queue, claim)
-    elseif not admits(queue.mode, queue.holders, claim.mode) then
+    elseif hold_off > 0 or not admits(queue.mode, queue.holders, claim.mode) then
       return
     else
       if queue.holders == 0 then
@@ -222,7 +238,9 @@ local function find_live(queue, id)
 end
 
 local function blocker(queue)
-  if queue.holders > 0 then
+  if hold_off > 0 then
+    return { HELD_OFF, hold_off }
+  elseif queue.holders > 0 then
     return { HELD, find(queue, queue.first).terms }
   end
   local kind = redis.pcall("TYPE", queue.key).ok
@@ -234,6 +252,8 @@ end
 local function standing(queue, claim)
   if claim.token > 0 then
     return claim.token
+  elseif hold_off > 0 then
+    return { QUEUED, hold_off, 0 }
   elseif queue.holders > 0 then
     return { QUEUED, math.min(queue.soonest - now, queue.shortest), 0 }
   end
@@ -256,13 +276,61 @@ local function refresh(queue, claim)
   return standing(queue, claim)
 end
 
+-- In a hold-off, only a reclaim shows that a grant has reached its client in time.
+local function confirm(queue, claim)
+  return claim.token > 0 and hold_off > 0 and GONE or refresh(queue, claim)
+end
+
+-- Puts back a lease that the server may have lost, in place of the stale ones that it conflicts with.
+local function reclaim(queue, id, granted, terms)
+  local known = find_live(queue, id)
+  if known and known.token == granted and (hold_off <= 0 or owns_key(queue)) then
+    return refresh(queue, known)
+  elseif hold_off <= 0 then
+    return GONE
+  end
+  local claim, stale = new_claim(queue, id, terms), { known or nil }
+  local holder = find(queue, queue.first)
+  while holder and holder.token > 0 do
+    if holder ~= known and (claim.mode == EXCLUSIVE or claim.mode ~= holder.mode) then
+      if holder.token > granted then
+        return GONE
+      end
+      stale[#stale + 1] = holder
+    end
+    holder = find(queue, holder.next)
+  end
+  if owns_key(queue) then
+    extend_key(queue, claim.expiry)
+  elseif not take_key(queue, claim) then
+    return GONE
+  end
+  for _, each in ipairs(stale) do
+    unlink(queue, each)
+  end
+  local first, front = find(queue, queue.first), queue.front
+  if first then
+    first.prev, claim.next, changed[first.field] = id, first.id, first
+  else
+    queue.last = id
+  end
+  make_holder(queue, claim, granted)
+  queue.first, queue.front, queue.claims[id] = id, front, claim
+  token = math.max(token, granted)
+  return granted
+end
+
 local api = {}
 
+-- A reclaim comes as a join whose terms start with "R" and its token.
 function api.join(key, id, terms)
   local queue = open(key)
+  if terms:sub(1, 1) == "R" then
+    return reclaim(queue, id, (unpack_record(">d", terms, 2)), terms:sub(10))
+  end
   local claim = find_live(queue, id)
   if claim then
-    return refresh(queue, claim)
+    return confirm(queue, claim)
   end
   settle(queue, id)
   claim = new_claim(queue, id, terms)
@@ -282,7 +350,7 @@ function api.renew(key, id)
   local queue = open(key)
   local claim = find_live(queue, id)
   if claim then
-    return refresh(queue, claim)
+    return confirm(queue, claim)
   end
   settle(queue, id)
   return GONE
@@ -297,7 +365,8 @@ function api.leave(key, id)
   end
   settle(queue, id)
   if not protected then
-    return GONE
+    -- Nobody can have been granted a lock that the server has only just lost.
+    return hold_off > 0 and LEFT or GONE
   end
   return claim.token == 0 and blocker(queue) or LEFT
 end
@@ -349,6 +418,11 @@ function api.commit(replies, pack_meta)
     if q.holders == 0 and not q.swept then
       if owns_key(q) then
         call("DEL", key)
+        if is_hash(q) then
+          local name = key:find("{", 1, true) and key or "{" .. key .. "}"
+          redis.pcall("PUBLISH", "redisson_lock__channel:" .. name, 0)
+          redis.pcall("PUBLISH", "redisson_rwlock:" .. name, 1)
+        end
       end
       q.value, q.key_expiry = "", 0
     end
@@ -361,18 +435,19 @@ function api.commit(replies, pack_meta)
   call_in_parts("HDEL", deletes)
   call_in_parts("HSET", writes)
 
-  local channels
+  local publish, channels = in_cluster and "SPUBLISH" or "PUBLISH", nil
   for _, claim in ipairs(grants) do
     local client, grant = claim.id:sub(7, 26), pack(">dsc0", claim.token, claim.id, claim.queue.key)
     if client == asker_id:sub(7, 26) then
       replies[#replies + 1] = grant
     else
       if not channels then
-        channels = records:match("^(.*dlock:)records") .. "grants:"
+        local prefix, tag = records:match("^(.*dlock:)records:?(.*)$")
+        channels = prefix .. "grants:" .. (in_cluster and tag or "")
         -- Redis writes first to the client that it last gave output. This puts the asker behind.
-        redis.pcall("PUBLISH", channels .. asker_id:sub(7, 26), "")
+        redis.pcall(publish, channels .. asker_id:sub(7, 26), "")
       end
-      redis.pcall("PUBLISH", channels .. client, grant)
+      redis.pcall(publish, channels .. client, grant)
     end
   end
 end

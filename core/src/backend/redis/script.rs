@@ -1,10 +1,12 @@
 //! The script's side of the protocol: its arguments, its replies and the grants that it announces.
 
+use std::fmt::Display;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use redis::{Cmd, RedisWrite, Script, ToRedisArgs, Value};
 
+use super::errors;
 use super::keys::Keys;
 use crate::backend::{Blocker, Event, Identity, Member, Mode, Op, Reply, Verb, limit_differs};
 
@@ -33,11 +35,23 @@ impl ToRedisArgs for Joined<'_> {
     }
 }
 
-/// Puts a batch in the order that the script expects.
-pub(super) fn sort(batch: &mut [Op]) {
+/// What a call needs to know besides its operations.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Conditions {
+    /// The end of a hold-off, on the server's clock; zero if there is none.
+    pub held_until: u64,
+    /// A token that the counter must reach.
+    pub floor: u64,
+    pub in_cluster: bool,
+    pub redisson: bool,
+}
+
+/// Puts a batch in the order that the script expects. In a hold-off, leases are reclaimed by joins.
+pub(super) fn sort(batch: &mut [Op], holding_off: bool) {
     batch.sort_by_key(|op| match op.verb {
         Verb::Leave => 0,
         Verb::Join { .. } => 1,
+        Verb::Renew if holding_off && op.held.is_some() => 1,
         Verb::Renew => 2,
     });
 }
@@ -50,50 +64,64 @@ pub(super) fn encode(
     keys: &Keys,
     member: &Member,
     batch: &[Op],
+    conditions: Conditions,
 ) {
+    let Conditions { held_until, floor, in_cluster, redisson } = conditions;
     command.clear();
     match source {
         Some(source) => command.arg("EVAL").arg(source),
         None => command.arg("EVALSHA").arg(SCRIPT.get_hash()),
     };
-    command
-        .arg(batch.len() + 1)
-        .arg(keys.records(keys.slot(batch.first().map_or("", |op| &op.name))));
+    let slot = batch.first().map_or(keys.anchor, |op| keys.slot(&op.name));
+    command.arg(batch.len() + 1).arg(keys.records(slot));
     let (mut leaves, mut numbers, mut distinct) = (0, Vec::new(), Vec::new());
     for op in batch {
         command.arg(Joined([keys.prefix.as_bytes(), op.name.as_bytes()]));
-        match &op.verb {
-            Verb::Leave => leaves += 1,
-            Verb::Join { mode, wait, label } => {
-                let terms = (*mode, *wait, label);
-                let known =
-                    distinct.iter().position(|other| *other == terms).unwrap_or_else(|| {
-                        distinct.push(terms);
-                        distinct.len() - 1
-                    });
-                numbers.push(known as u8 + 1);
+        let terms = match (&op.verb, &op.held) {
+            (Verb::Leave, _) => {
+                leaves += 1;
+                continue;
             }
-            Verb::Renew => {}
-        }
+            (Verb::Join { mode, wait, label }, _) => (None, *mode, *wait, label),
+            (Verb::Renew, Some(held)) if held_until > 0 => {
+                (Some(held.token), held.mode, false, &held.label)
+            }
+            (Verb::Renew, _) => continue,
+        };
+        let known = distinct.iter().position(|other| *other == terms).unwrap_or_else(|| {
+            distinct.push(terms);
+            distinct.len() - 1
+        });
+        numbers.push(known as u8 + 1);
     }
-    command.arg(leaves).arg(Joined([&numbers, &[]])).arg(member.ttl.as_millis() as u64);
+    if conditions == Conditions::default() {
+        command.arg(leaves);
+    } else {
+        let (c, q) =
+            (if in_cluster { "c" } else { "" }, if held_until > 0 || redisson { "q" } else { "" });
+        command.arg(format!("{leaves} {held_until} {floor} {c}{q}"));
+    }
+    command.arg(Joined([&numbers, &[]])).arg(member.ttl.as_millis() as u64);
     let mut digits = itoa::Buffer::new();
     for op in batch {
         command.arg(Joined(keys.claim_id(op.claim, &mut digits)));
     }
-    for (mode, wait, label) in distinct {
-        command.arg(pack_terms(member, mode, wait, label.as_deref()));
+    for (token, mode, wait, label) in distinct {
+        let terms =
+            pack_terms(member, mode, u8::from(wait) | u8::from(redisson) << 1, label.as_deref());
+        let reclaim = token.map(|token| [&b"R"[..], &(token as f64).to_be_bytes()].concat());
+        command.arg(Joined([&reclaim.unwrap_or_default(), &terms]));
     }
 }
 
-/// The size of the terms' fixed part: mode, ttl, whether the claim waits, and pid.
+/// The size of the terms' fixed part: mode, ttl, flags and pid.
 const TERMS_HEAD: usize = 13;
 
-fn pack_terms(member: &Member, mode: Mode, wait: bool, label: Option<&str>) -> Vec<u8> {
+fn pack_terms(member: &Member, mode: Mode, flags: u8, label: Option<&str>) -> Vec<u8> {
     let Identity { host, pid, language } = &member.identity;
     let ttl = member.ttl.as_millis() as u32;
     let fixed: [&[u8]; 4] =
-        [&mode.number().to_be_bytes(), &ttl.to_be_bytes(), &[wait.into()], &pid.to_be_bytes()];
+        [&mode.number().to_be_bytes(), &ttl.to_be_bytes(), &[flags], &pid.to_be_bytes()];
     let text = [host.as_bytes(), b"\0", language.as_bytes(), b"\0", label.unwrap_or("").as_bytes()];
     fixed.iter().chain(&text).flat_map(|part| part.iter().copied()).collect()
 }
@@ -112,7 +140,7 @@ fn unpack_holder(terms: &[u8]) -> Option<Blocker> {
 }
 
 /// Reads the reply to one operation. `None` means that it is not one that the script gives.
-pub(super) fn decode_reply(op: &Op, value: &Value) -> Option<Reply> {
+pub(super) fn decode_reply(server: &impl Display, op: &Op, value: &Value) -> Option<Reply> {
     use Value::{BulkString, Int};
     Some(match value {
         Int(token @ 1..) => Reply::Granted(*token as u64),
@@ -130,6 +158,9 @@ pub(super) fn decode_reply(op: &Op, value: &Value) -> Option<Reply> {
             ))),
             [Int(4), Int(limit)] => {
                 Reply::Failed(limit_differs(&op.name, u32::try_from(*limit).ok()?))
+            }
+            [Int(5), Int(left @ 0..)] => {
+                Reply::Failed(errors::held_off(server, Duration::from_millis(*left as u64)))
             }
             _ => return None,
         },

@@ -116,10 +116,17 @@ impl Pair<'_> {
         let seconds = 1_800_000_000 + self.now.0 / 1_000_000_000;
         let source = script::SOURCE.replace(r#"call("TIME")"#, &format!("{{{seconds}, 0}}"));
         let source = source
-            .replace(r#"redis.pcall("PUBLISH", channels .. client, "#, "table.insert(replies, ");
+            .replace(r#"redis.pcall(publish, channels .. client, "#, "table.insert(replies, ");
         assert!(!source.contains("TIME") && source.contains("table.insert(replies"));
         let mut command = Cmd::new();
-        script::encode(&mut command, Some(&source), &Keys::new(member), member, batch);
+        script::encode(
+            &mut command,
+            Some(&source),
+            &Keys::new(member),
+            member,
+            batch,
+            Default::default(),
+        );
         command.query(self.redis).unwrap()
     }
 
@@ -134,16 +141,17 @@ impl Pair<'_> {
             name: NAMES[claim as usize % 2].into(),
             verb,
             sent: self.now,
+            held: None,
         };
         let mut batch: Vec<_> = verbs.into_iter().map(op).collect();
-        script::sort(&mut batch);
+        script::sort(&mut batch, false);
         let values = self.run_script(member, &batch);
 
         let mut pushes = Vec::new();
         for (op, value) in batch.iter().zip(&values) {
             match (
                 self.table.apply(member, op, self.now, &mut pushes),
-                script::decode_reply(op, value).unwrap(),
+                script::decode_reply(&"Redis", op, value).unwrap(),
             ) {
                 (Reply::Granted(rust), Reply::Granted(lua)) => self.same_token(rust, lua),
                 (Reply::Busy(rust), Reply::Busy(lua)) => assert_eq!(rust, lua),
@@ -182,7 +190,14 @@ fn the_lua_grant_rule_equals_the_rust_one() {
     let member = |ttl| {
         let identity = Identity { host: "host".into(), pid: ttl as u32, language: "rust".into() };
         let (id, ttl) = (u128::from(ttl) << 64, Duration::from_secs(ttl));
-        Arc::new(Member { host: host.clone(), id, ttl, prefix: String::new(), identity })
+        Arc::new(Member {
+            host: host.clone(),
+            id,
+            ttl,
+            connect_timeout: ttl,
+            prefix: String::new(),
+            identity,
+        })
     };
     let members = TTLS.map(member);
     let config =

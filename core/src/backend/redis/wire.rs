@@ -43,6 +43,26 @@ impl Wire {
         }
     }
 
+    /// Reads the reply to the earliest command that has not had one.
+    pub async fn reply(&mut self) -> io::Result<Value> {
+        std::future::poll_fn(|cx| self.poll_value(cx)).await
+    }
+
+    pub async fn ask(&mut self, command: &Cmd) -> io::Result<Value> {
+        self.push(command);
+        self.reply().await
+    }
+
+    /// Sends the commands together.
+    pub async fn ask_all(&mut self, commands: &[Cmd]) -> io::Result<Vec<Value>> {
+        commands.iter().for_each(|command| self.push(command));
+        let mut replies = Vec::with_capacity(commands.len());
+        for _ in commands {
+            replies.push(self.reply().await?);
+        }
+        Ok(replies)
+    }
+
     fn poll_write(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         while self.written < self.outgoing.len() {
             match ready!(Pin::new(&mut self.stream).poll_write(cx, &self.outgoing[self.written..]))?

@@ -4,7 +4,7 @@ use std::fmt;
 
 use url::Url;
 
-use crate::config::{Settings, TlsCheck, TlsFiles, decode};
+use crate::config::{Login, Settings, TlsCheck, TlsFiles, decode};
 use crate::host::Endpoint;
 use crate::{Error, Result};
 
@@ -20,8 +20,7 @@ pub(super) struct Address {
     product: &'static str,
     pub hosts: Vec<Endpoint>,
     pub database: Option<String>,
-    pub username: Option<String>,
-    pub password: Option<String>,
+    pub login: Login,
     pub tls: Option<Tls>,
 }
 
@@ -45,11 +44,11 @@ impl Address {
         settings.alias("dbname", &["database"]);
         let in_path = decode("path", url.path().trim_matches('/'))?;
         let database = settings.text("dbname")?.or(Some(in_path)).filter(|name| !name.is_empty());
-        let (username, password) = settings.credentials(url)?;
+        let login = settings.login(url)?;
         // libpq's option of this name is in seconds.
         settings.assume_seconds("connect_timeout");
         IGNORED.split_whitespace().for_each(|name| drop(settings.take(name)));
-        Ok(Self { product, hosts, database, username, password, tls: Tls::new(settings)? })
+        Ok(Self { product, hosts, database, login, tls: Tls::new(settings)? })
     }
 }
 

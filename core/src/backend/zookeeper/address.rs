@@ -6,9 +6,9 @@ use url::Url;
 use zookeeper_client::{self as zk, Acl, AuthId, Permission};
 
 use super::layout;
-use crate::config::{Settings, TlsFiles, choose_tls_provider, decode, hosts};
+use crate::config::{Login, Settings, TlsFiles, choose_tls_provider, decode, hosts};
 use crate::host::Endpoint;
-use crate::{Error, Result};
+use crate::{Credentials, Error, Result};
 
 pub(super) struct Address {
     pub hosts: Vec<Endpoint>,
@@ -16,7 +16,7 @@ pub(super) struct Address {
     pub chroot: String,
     pub acl: Vec<Acl>,
     pub kazoo: bool,
-    login: Option<(String, String)>,
+    pub login: Login,
     sasl: bool,
     tls: Option<TlsFiles>,
 }
@@ -43,11 +43,8 @@ impl Address {
             Some("sasl") => true,
             Some(_) => return Err(Error::unsupported("auth must be digest or sasl (DIGEST-MD5)")),
         };
-        let login = match settings.credentials(url)? {
-            (Some(username), Some(password)) => Some((username, password)),
-            (None, None) if !sasl => None,
-            _ => return Err(Error::invalid("ZooKeeper needs both a user name and a password")),
-        };
+        let login = settings.login(url)?;
+        let logs_in = login.source.is_some() || login.given.username.is_some();
         let acl = match settings.text("acl")? {
             Some(list) => {
                 list.split(',').map(parse_acl).collect::<Option<_>>().ok_or_else(|| {
@@ -56,7 +53,7 @@ impl Address {
                     )
                 })?
             }
-            None if login.is_some() => vec![Acl::new(Permission::ALL, AuthId::authed())],
+            None if logs_in => vec![Acl::new(Permission::ALL, AuthId::authed())],
             None => vec![Acl::new(Permission::ALL, AuthId::anyone())],
         };
         let tls = match TlsFiles::new(settings)? {
@@ -65,18 +62,22 @@ impl Address {
             _ => return Err(Error::invalid("the TLS options need a zk+tls:// address")),
         };
         let address = Self { hosts, chroot, acl, kazoo, login, sasl, tls };
-        address.connector().map(|_| address)
+        if address.login.source.is_none() {
+            address.connector(&address.login.given)?;
+        }
+        Ok(address)
     }
 
     /// A connector that logs in, and the form in which it takes a host.
-    pub fn connector(&self) -> Result<(zk::Connector, &'static str)> {
-        let connector = match &self.login {
-            Some((user, password)) if self.sasl => zk::Client::connector()
+    pub fn connector(&self, credentials: &Credentials) -> Result<(zk::Connector, &'static str)> {
+        let connector = match (&credentials.username, &credentials.password) {
+            (Some(user), Some(password)) if self.sasl => zk::Client::connector()
                 .with_sasl(zk::SaslOptions::digest_md5(user.clone(), password.clone())),
-            Some((user, password)) => {
+            (Some(user), Some(password)) => {
                 zk::Client::connector().with_auth("digest", format!("{user}:{password}").as_bytes())
             }
-            None => zk::Client::connector(),
+            (None, None) if !self.sasl => zk::Client::connector(),
+            _ => return Err(Error::invalid("ZooKeeper needs both a user name and a password")),
         };
         let Some(files) = &self.tls else { return Ok((connector, "tcp://")) };
         choose_tls_provider();

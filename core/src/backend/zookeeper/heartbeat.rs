@@ -9,17 +9,16 @@
 //! write follows the follower's reply to the leader.
 
 use std::collections::HashSet;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::{Either, select, try_join};
+use futures_util::future::try_join;
 use zookeeper_client as zk;
 
 use super::book::{Shared, Standing};
 use super::errors::{lost, unless_refused};
 use crate::backend::Event;
-use crate::host::Instant;
+use crate::host::{Instant, within};
 use crate::{Result, lock};
 
 const LEAST_PATIENCE: Duration = Duration::from_millis(200);
@@ -71,10 +70,9 @@ impl Shared {
         patience: Duration,
         request: impl Future<Output = std::result::Result<T, zk::Error>>,
     ) -> Result<T> {
-        let host = &self.member.host;
-        match select(pin!(request), host.sleep_until(host.now() + patience)).await {
-            Either::Left((outcome, _)) => outcome.map_err(|cause| lost(&self.address, cause)),
-            Either::Right(_) => Err(lost(&self.address, format!("no answer for {patience:.1?}"))),
+        match within(&*self.member.host, patience, request).await {
+            Some(outcome) => outcome.map_err(|cause| lost(&self.address, cause)),
+            None => Err(lost(&self.address, format!("no answer for {patience:.1?}"))),
         }
     }
 

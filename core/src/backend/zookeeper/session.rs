@@ -50,13 +50,14 @@ async fn open_at(
     member: &Arc<Member>,
     memory: &Arc<Mutex<Memory>>,
 ) -> Result<ZooKeeperLink> {
+    let credentials = address.login.credentials(&member.host).await?;
     let mut earlier = lock(memory).session.clone();
     // Asking for a session keeps it alive, even if no answer ever gets back. So once its claims
     // have lapsed here, it is asked for only after a new one has shown that answers do.
     let has_lapsed = |session: &Session| session.vouched + session.timeout < member.host.now();
     let mut lapsed = earlier.take_if(|session| has_lapsed(session));
     let (mut connection, client, sent) = loop {
-        let (mut connector, scheme) = address.connector()?;
+        let (mut connector, scheme) = address.connector(&credentials)?;
         connector = match &earlier {
             Some(session) => {
                 connector.with_session(session.info.clone()).with_session_timeout(session.timeout)

@@ -35,9 +35,14 @@ impl Session {
         host: Endpoint,
     ) -> Result<Self> {
         let address = &database.address;
+        let credentials = address.login.credentials(&member.host).await?;
         let options = OptsBuilder::default()
-            .user(address.username.as_ref())
-            .pass(address.password.as_ref())
+            .user(credentials.username)
+            .pass(credentials.password)
+            // Cloud IAM tokens are sent as they are, so only to a server that has proved its name.
+            .enable_cleartext_plugin(
+                address.tls.as_ref().is_some_and(|it| it.check == TlsCheck::Name),
+            )
             .db_name(address.database.as_ref())
             .prefer_socket(false)
             // Given, so that they are not asked for.

@@ -19,7 +19,7 @@ use super::{Postgres, pooler};
 use crate::backend::Member;
 use crate::backend::sql::dialect::{Fault, Outcome, garbled};
 use crate::host::{BoxFuture, Endpoint, Stream};
-use crate::{Error, ErrorKind, Result};
+use crate::{Credentials, Error, ErrorKind, Result};
 
 pub(super) type Answer<T> = std::result::Result<T, tokio_postgres::Error>;
 pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
@@ -85,13 +85,15 @@ impl Session {
             Fault::Broken(error) | Fault::Refused(error) => error,
             Fault::Retry => Error::unavailable("it is too busy"),
         };
+        let credentials = database.address.login.credentials(&member.host).await?;
         let stream = member.host.connect(&host).await;
         let stream = stream.map_err(|cause| Error::unavailable(cause.to_string()))?;
-        let (client, messages) = log_in(&database, &host, stream)?.await.map_err(|error| {
-            Some(failed(fault(&database, &error)))
-                .filter(|error| !error.is_transient())
-                .unwrap_or_else(|| Error::unavailable(describe(&error)))
-        })?;
+        let (client, messages) =
+            log_in(&database, &credentials, &host, stream)?.await.map_err(|error| {
+                Some(failed(fault(&database, &error)))
+                    .filter(|error| !error.is_transient())
+                    .unwrap_or_else(|| Error::unavailable(describe(&error)))
+            })?;
         let (wire, prepared) = (Wire { messages, payloads: VecDeque::new() }, HashMap::new());
         let mut session = Self { database, member, client, wire, is_direct: false, prepared };
 
@@ -172,13 +174,14 @@ impl Session {
 
 fn log_in<S: Stream + 'static>(
     database: &Postgres,
+    credentials: &Credentials,
     host: &Endpoint,
     stream: S,
 ) -> Result<BoxFuture<Answer<(Client, Messages)>>> {
     let (address, mut config) = (&database.address, Config::new());
     config.application_name("dlock").channel_binding(database.channel_binding);
-    address.username.iter().for_each(|user| _ = config.user(user));
-    address.password.iter().for_each(|password| _ = config.password(password));
+    credentials.username.iter().for_each(|user| _ = config.user(user));
+    credentials.password.iter().for_each(|password| _ = config.password(password));
     address.database.iter().for_each(|name| _ = config.dbname(name));
     database.options.iter().for_each(|options| _ = config.options(options));
     let (Some(tls), Endpoint::Tcp(name, _)) = (&address.tls, host) else {

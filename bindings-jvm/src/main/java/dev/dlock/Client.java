@@ -134,7 +134,12 @@ public final class Client implements AutoCloseable {
    */
   public static Client create(String url, ClientOptions options) {
     Library.load();
-    return new Client(Native.clientNew(url, Arguments.required("options", options).settings));
+    if (Arguments.required("options", options).credentials == null) {
+      return new Client(Native.clientNew(url, options.settings, null));
+    }
+    var desk = new Desk(Native.deskNew(), options.credentials);
+    desk.awaitRequest();
+    return new Client(Native.clientNew(url, options.settings, desk.handle()));
   }
 
   /**

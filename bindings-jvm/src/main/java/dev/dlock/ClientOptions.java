@@ -3,6 +3,7 @@ package dev.dlock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
 
 /**
  * A client's options, which win over those in the address's query. An instance never changes: each
@@ -10,14 +11,16 @@ import java.util.List;
  */
 public final class ClientOptions {
   final List<Native.Setting> settings;
+  final Callable<Credentials> credentials;
 
   /** Makes options that set nothing. */
   public ClientOptions() {
-    this(List.of());
+    this(List.of(), null);
   }
 
-  private ClientOptions(List<Native.Setting> settings) {
+  private ClientOptions(List<Native.Setting> settings, Callable<Credentials> credentials) {
     this.settings = settings;
+    this.credentials = credentials;
   }
 
   /**
@@ -66,6 +69,15 @@ public final class ClientOptions {
   }
 
   /**
+   * {@return options with a source of logins, as cloud IAM tokens need}
+   *
+   * @param callback called on a thread of dlock's for each new connection; it may block
+   */
+  public ClientOptions credentials(Callable<Credentials> callback) {
+    return new ClientOptions(settings, Arguments.required("callback", callback));
+  }
+
+  /**
    * {@return options with any one set}
    *
    * @param name the option's name in an address, such as {@code db}
@@ -82,6 +94,6 @@ public final class ClientOptions {
   private ClientOptions with(Native.Setting setting) {
     var all = new ArrayList<>(settings);
     all.add(setting);
-    return new ClientOptions(all);
+    return new ClientOptions(all, credentials);
   }
 }

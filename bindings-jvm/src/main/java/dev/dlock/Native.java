@@ -188,10 +188,11 @@ final class Native {
   private static native void clientFree0(long client);
 
   /** Checks the address and settings. The client connects at first use. */
-  static long clientNew(String address, List<Setting> settings) {
+  static long clientNew(String address, List<Setting> settings, Long desk) {
     var out = new Wire.Writer();
     if (out.present(address)) out.text("the address", address);
     for (var settingsItem : out.counted(settings)) settingsItem.write(out);
+    if (out.present(desk)) out.i64(desk);
     return clientNew0(out.bytes());
   }
 
@@ -210,6 +211,38 @@ final class Native {
   }
 
   private static native void closeAtExit0(boolean threadsRemain);
+
+  /** Gives those that wait the credentials, or the reason that there are none. */
+  static void deskAnswer(long desk, String username, String password, String failure) {
+    var out = new Wire.Writer();
+    if (out.present(username)) out.text("the username", username);
+    if (out.present(password)) out.text("the password", password);
+    if (out.present(failure)) out.text("the failure", failure);
+    deskAnswer0(desk, out.bytes());
+  }
+
+  private static native void deskAnswer0(long desk, byte[] packed);
+
+  /** Forgets the handle. */
+  static void deskFree(long desk) {
+    deskFree0(desk);
+  }
+
+  private static native void deskFree0(long desk);
+
+  /** Makes a place for one client's connections to wait for credentials. */
+  static long deskNew() {
+    return deskNew0();
+  }
+
+  private static native long deskNew0();
+
+  /** Makes a call that ends when credentials are wanted, or fails once they never will be. */
+  static long deskRequest(long desk) {
+    return deskRequest0(desk);
+  }
+
+  private static native long deskRequest0(long desk);
 
   /** Forgets the handle. A lease that is still valid stays held, with a warning. */
   static void leaseFree(long lease) {

@@ -1,0 +1,118 @@
+//! One question to the nodes, and their answers. Sets of nodes are bit masks.
+
+use std::sync::Arc;
+
+use crate::Error;
+use crate::backend::{Blocker, ClaimId, Op, Reply, Verb};
+use crate::host::Instant;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stage {
+    Join,
+    /// Writes the token to the nodes that hold the claim.
+    Confirm,
+    Renew,
+    Leave,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Outcome {
+    Won,
+    Lost,
+    /// Too many nodes have failed to tell.
+    Unknown,
+}
+
+pub(super) struct Ballot {
+    /// The engine's operation, until it is answered.
+    pub op: Option<Op>,
+    pub claim: ClaimId,
+    pub name: Arc<str>,
+    pub stage: Stage,
+    /// The time in the nodes' operations, which tells this ballot's replies from earlier ones.
+    stamp: Instant,
+    open: u16,
+    yes: u16,
+    no: u16,
+    /// In a join, the highest that has been offered.
+    pub token: u64,
+    pub blocker: Option<Blocker>,
+    pub fault: Option<Error>,
+}
+
+impl Ballot {
+    pub fn new(op: Op, stage: Stage, stamp: Instant, asked: u16, token: u64) -> Self {
+        let ((yes, no, blocker, fault), claim, name) =
+            (Default::default(), op.claim, Arc::clone(&op.name));
+        Self {
+            op: Some(op),
+            claim,
+            name,
+            stage,
+            stamp,
+            open: asked,
+            yes,
+            no,
+            token,
+            blocker,
+            fault,
+        }
+    }
+
+    /// False if the reply is not to this ballot.
+    pub fn vote(&mut self, node: usize, request: &Op, reply: Reply) -> bool {
+        let is_ours = matches!(
+            (self.stage, &request.verb),
+            (Stage::Join, Verb::Join { .. })
+                | (Stage::Confirm | Stage::Renew, Verb::Renew)
+                | (Stage::Leave, Verb::Leave)
+        );
+        let bit = self.open & 1 << node;
+        if !is_ours || request.sent != self.stamp || bit == 0 {
+            return false;
+        }
+        self.open ^= bit;
+        match reply {
+            Reply::Granted(token) if self.stage == Stage::Join => {
+                (self.yes, self.token) = (self.yes | bit, self.token.max(token));
+            }
+            // The node granted late, and perhaps after it had given a rival a higher token.
+            Reply::Granted(token) if self.stage == Stage::Confirm && token > self.token => {
+                self.no |= bit
+            }
+            Reply::Granted(_) | Reply::Left => self.yes |= bit,
+            Reply::Busy(blocker) => (self.no, self.blocker) = (self.no | bit, Some(blocker)),
+            Reply::Gone | Reply::Queued { .. } => self.no |= bit,
+            Reply::Failed(error) => self.fault = Some(error),
+        }
+        true
+    }
+
+    /// `None` while the answers that are still to come can change it.
+    pub fn outcome(&self, nodes: usize) -> Option<Outcome> {
+        let [yes, no, open] = [self.yes, self.no, self.open].map(|set| set.count_ones() as usize);
+        let (majority, is_held) =
+            (nodes / 2 + 1, matches!(self.stage, Stage::Renew | Stage::Leave));
+        Some(match () {
+            () if yes >= majority => Outcome::Won,
+            () if no > nodes - majority => Outcome::Lost,
+            () if yes + open >= majority || (open > 0 && (is_held || self.fault.is_some())) => {
+                return None;
+            }
+            () if yes + no + open < majority => Outcome::Unknown,
+            // A lease's other nodes may be among those that failed.
+            () if self.stage == Stage::Renew => Outcome::Unknown,
+            () if self.stage == Stage::Leave => Outcome::Won,
+            () => Outcome::Lost,
+        })
+    }
+
+    pub fn was_split(&self) -> bool {
+        self.yes != 0
+    }
+
+    /// The nodes that said no, once all have answered.
+    pub fn refusers(&self) -> Option<u16> {
+        (self.open == 0).then_some(self.no)
+    }
+}
