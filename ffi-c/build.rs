@@ -13,5 +13,7 @@ fn main() {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libdlock.so.{abi}");
         // The library's threads outlive `dlclose`, so its code must too.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+        // The linker would export the bounds of a dependency's own section.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,start-stop-visibility=hidden");
     }
 }

@@ -114,7 +114,7 @@ def test_bad_acquire_arguments_reject_and_claim_nothing(run, server):
         await refused(client.withSemaphore("job", undefined, () => {}), /limit/);
         await refused(client.withSemaphore("job", 2, () => {}, 5000), /options/);
     """)
-    assert server.calls("set") == 0
+    assert server.calls("evalsha") == 0
     assert server.leftovers() == []
 
 
@@ -145,7 +145,7 @@ def test_client_options_reach_the_store(run, server):
         const lease = await (await connect(new URL(process.env.DLOCK_URL), options)).acquire("job");
         assert.ok(lease.remainingMs > 0 && lease.remainingMs <= 2000);
     """)
-    assert server.admin.keys() == [b"app:dlock:records"]
+    assert sorted(server.admin.keys()) == [b"app:dlock:records", b"app:dlock:records:marker"]
 
 
 def test_options_that_would_be_dropped_or_misread_are_refused(run):

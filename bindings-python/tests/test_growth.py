@@ -19,10 +19,10 @@ def test_a_hundred_thousand_leases_are_small_renew_and_leave_nothing(run, server
             return [result for share in shares for result in share]
 
         async def main():
-            client, names = await dlock.aio.connect(ttl=5), [f"job:{n}" for n in range(100_000)]
+            client, names = await dlock.aio.connect(), [f"job:{n}" for n in range(100_000)]
             before = resident()
             leases = await each(client.acquire, names)
-            await asyncio.sleep(6)
+            await asyncio.sleep(11)
             print((resident() - before) // len(leases))
             await each(dlock.aio.Lease.release, leases)
             async with client.lock("job:0") as lease:

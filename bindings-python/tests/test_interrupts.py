@@ -40,20 +40,18 @@ if sys.version_info >= (3, 11):
 @pytest.mark.parametrize("url", ["memory:", ""], ids=["memory", "redis"])
 def test_a_signal_at_any_step_leaves_the_lease_with_the_caller_or_nobody(run, form, url):
     program = f"""
-        import random, signal, time, dlock
+        import random, signal, time, timeit, dlock
         client, dice = dlock.connect({url!r} or None, ttl=60), random.Random(1)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        start = time.monotonic()
-        for _ in range(100):
-            client.acquire("job").release()
-        cycle = (time.monotonic() - start) / 100
+        cycle = min(timeit.repeat(lambda: client.acquire("job").release(), number=5, repeat=20)) / 4
         for _ in range(3000):
             lease = None
             try:
                 signal.setitimer(signal.ITIMER_REAL, 1e-6 + dice.random() * cycle * 2)
                 {form}
+                # A signal that comes as CPython retakes the GIL can go unseen until it next does.
                 while True:
-                    pass
+                    time.sleep(0)
             except KeyboardInterrupt:
                 pass
             if lease:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import subprocess
 from pathlib import Path
 
+from harness.processes import skewed
+
 
 def certificate(folder: Path, name: str, issuer: str | None = None) -> Path:
     """Writes NAME.crt, NAME.key, and both in NAME.pem: for 127.0.0.1, or else as an authority."""
@@ -17,7 +19,7 @@ def certificate(folder: Path, name: str, issuer: str | None = None) -> Path:
         command += ["-addext", "subjectAltName=IP:127.0.0.1"]
         command += ["-addext", "basicConstraints=critical,CA:FALSE"]
     # It is valid for a client whose clock is behind too.
-    subprocess.run(["faketime", "-f", "-1d", *command], check=True, capture_output=True)
+    subprocess.run([*skewed("-1d"), *command], check=True, capture_output=True)
     key.chmod(0o600)
     both.write_text(key.read_text() + cert.read_text())
     return cert

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import glob
 import socket
 import subprocess
 import time
@@ -17,6 +18,13 @@ T = TypeVar("T")
 def spawn(command: Sequence[str | PathLike[str]], **options: Any) -> subprocess.Popen[str]:
     """Starts a process that the kernel kills when the calling thread ends, however that happens."""
     return subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], text=True, **options)
+
+
+def skewed(offset: str) -> list[str]:
+    """A wrapper that moves a command's wall clock, and not its monotonic one."""
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    real = ["FAKETIME_DONT_FAKE_MONOTONIC=1", "FAKETIME_FORCE_MONOTONIC_FIX=0"]
+    return ["env", f"LD_PRELOAD={library}", f"FAKETIME={offset}", *real]
 
 
 def stop(process: subprocess.Popen[str]) -> None:

@@ -58,6 +58,12 @@ class World(contextlib.ExitStack):
         client.link = link
         return client
 
+    def connect(self, url: str) -> Client:
+        """A client with no proxy."""
+        client = Client(self.driver(), url)
+        client.connecting.reply()
+        return client
+
     def link(self) -> Proxy:
         return self.enter_context(contextlib.closing(Proxy(*self.server.ports)))
 

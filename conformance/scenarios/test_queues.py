@@ -102,13 +102,15 @@ def test_a_dead_reader_with_a_short_ttl_leaves_a_long_lease_alone(world):
 def test_a_cancel_at_any_step_leaves_the_lease_with_the_caller_or_nobody(solo):
     a, b = solo.clients(2, ttl=60)
     dice, outcomes = random.Random(1), set()
-    for _ in range(1000):
+    for turn in range(1000):
+        # A grant that is polled for takes far longer than one that is pushed.
+        scale = 0.0004 if turn % 10 else 0.02
         held = b.acquire("job", timeout=5)
         wait = a.start("job")
         steps = [lambda held=held: held.start_release(), lambda: None, wait.cancel]
         for step in dice.sample(steps, 3):
             step()
-            time.sleep(dice.random() * 0.0004)
+            time.sleep(dice.random() * scale)
         try:
             wait.lease().release()
             outcomes.add("granted")

@@ -194,11 +194,8 @@ def test_no_second_holder_and_a_holder_in_reach_keeps_its_lease(solo, soak, kind
             trial.result()
 
 
-def connect(world, query, server=None):
-    server = server or world.server
-    client = Client(world.driver(), f"{server.bare_address(server.port)}?{query}")
-    client.connecting.reply()
-    return client
+def connect(world, query):
+    return world.connect(f"{world.server.bare_address(world.server.port)}?{query}")
 
 
 def test_connect_waits_out_a_young_server_and_then_a_restart_is_unavailable_not_busy(solo):

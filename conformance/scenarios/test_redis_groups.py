@@ -18,17 +18,11 @@ from harness.redis_groups import Cluster, Redlock, Sentinels
 pytestmark = pytest.mark.needs("rust")
 
 
-def connect(world, url):
-    client = Client(world.driver(), url)
-    client.connecting.reply()
-    return client
-
-
 @pytest.mark.needs("sentinel")
 def test_sentinels_are_discovered_and_only_a_majority_counts(solo):
     group = solo.use(Sentinels())
     first, second, _ = group.sentinels
-    client = connect(solo, f"{group.address(first.port)}&ttl=2s&connect_timeout=1s")
+    client = solo.connect(f"{group.address(first.port)}&ttl=2s&connect_timeout=1s")
     lease = client.acquire("job")
     first.kill()
     time.sleep(2.2)
@@ -43,15 +37,15 @@ def test_sentinels_are_discovered_and_only_a_majority_counts(solo):
 def test_sentinels_have_a_login_of_their_own_and_mistakes_are_named(solo):
     group = solo.use(Sentinels())
     with pytest.raises(Failure, match=r'^InvalidArgument.*no service "mian"'):
-        connect(solo, group.url.replace("/main", "/mian"))
+        solo.connect(group.url.replace("/main", "/mian"))
     with pytest.raises(Failure, match=r"^InvalidArgument.*not a Sentinel"):
-        connect(solo, group.address(group.primary.port))
+        solo.connect(group.address(group.primary.port))
     group.primary.run("ACL", "SETUSER", "app", "on", ">one", "~*", "&*", "+@all")
     for sentinel in group.sentinels:
         sentinel.run("ACL", "SETUSER", "default", ">two")
     with pytest.raises(Failure, match=r"^Denied.*sentinel_password"):
-        connect(solo, f"{group.url}&user=app&password=one")
-    assert connect(solo, f"{group.url}&user=app&password=one&sentinel_password=two").try_acquire(
+        solo.connect(f"{group.url}&user=app&password=one")
+    assert solo.connect(f"{group.url}&user=app&password=one&sentinel_password=two").try_acquire(
         "job"
     )
 
@@ -64,7 +58,7 @@ def test_a_plain_address_finds_the_cluster_and_grants_are_pushed_within_a_shard(
             b"messages_publish_sent" in node.run("CLUSTER", "INFO") for node in solo.server.nodes
         ]
 
-    a, b = (connect(solo, f"{node.url}&ttl=60s&prefix={prefix}") for node in solo.server.nodes[:2])
+    a, b = (solo.connect(f"{node.url}&ttl=60s&prefix={prefix}") for node in solo.server.nodes[:2])
     for name in "abcdef":
         lease = a.acquire(name)
         wait = b.start(name)
@@ -195,7 +189,7 @@ def test_a_lease_spreads_to_nodes_that_lacked_it(solo):
 def test_nodes_that_restart_empty_do_not_vote(solo):
     group = solo.use(Redlock())
     url = f"{group.bare_address(*group.ports)}?ttl=3s"
-    holder, rival = connect(solo, url), connect(solo, url)
+    holder, rival = solo.connect(url), solo.connect(url)
     lease = holder.acquire("job")
     holder.driver.pause()
     for server in group.servers[:3]:
@@ -212,8 +206,8 @@ def test_nodes_that_restart_empty_do_not_vote(solo):
 def test_two_addresses_of_one_server_and_shared_locks_are_refused(solo):
     first, second, *_ = solo.server.ports
     with pytest.raises(Failure, match=r"^InvalidArgument.*one server"):
-        connect(
-            solo, f"redlock://127.0.0.1:{first},localhost:{first},127.0.0.1:{second}?holdoff=0"
+        solo.connect(
+            f"redlock://127.0.0.1:{first},localhost:{first},127.0.0.1:{second}?holdoff=0"
         ).acquire("job")
     with pytest.raises(Failure, match=r"^Unsupported.*read locks"):
         solo.client().acquire("job", shared=True)
@@ -226,7 +220,7 @@ def test_tls_checks_the_server_and_shows_a_certificate(solo, tmp_path):
     url, other = f"{bare}&{server.identity}", certificate(tmp_path, "other")
     trusting = Client(solo.driver(["env", f"SSL_CERT_FILE={server.ca}"]), url)
     trusting.connecting.reply()
-    assert connect(solo, f"{url}&ssl_cert_reqs=none").try_acquire("job")
+    assert solo.connect(f"{url}&ssl_cert_reqs=none").try_acquire("job")
     assert trusting.try_acquire("job") is None
     for cause, bad in {
         "UnknownIssuer": f"{url}&tls_ca={other}",
@@ -234,7 +228,7 @@ def test_tls_checks_the_server_and_shows_a_certificate(solo, tmp_path):
         "CertificateRequired|reset|closed": f"{bare}&tls_ca={server.ca}",
     }.items():
         with pytest.raises(Failure, match=f"^Unavailable.*({cause})"):
-            connect(solo, bad)
+            solo.connect(bad)
 
 
 @pytest.mark.needs("scriptless")

@@ -18,12 +18,6 @@ pytestmark = pytest.mark.needs("sql-server", "rust")
 SQL = ROOT / "core/src/backend/sql"
 
 
-def connect(world, url):
-    client = Client(world.driver(), url)
-    client.connecting.reply()
-    return client
-
-
 @pytest.mark.needs("direct")
 def test_a_user_who_may_not_create_tables_is_pointed_to_the_ddl_and_then_served(solo):
     server = solo.server
@@ -112,8 +106,8 @@ def test_a_standby_is_no_lock_and_is_passed_over_among_several_hosts(solo):
     standby.start()
     first, second = (f"127.0.0.1:{server.port}" for server in (standby, primary))
     with pytest.raises(Failure, match=r"^Unavailable.*standby"):
-        connect(solo, f"postgres://postgres@{first}/{name}?connect_timeout=1")
-    client = connect(solo, f"jdbc:postgresql://{first},{second}/{name}?user=postgres")
+        solo.connect(f"postgres://postgres@{first}/{name}?connect_timeout=1")
+    client = solo.connect(f"jdbc:postgresql://{first},{second}/{name}?user=postgres")
     assert client.try_acquire("job") is None
 
     primary.kill()
@@ -157,7 +151,7 @@ def test_addresses_as_other_tools_write_them_reach_one_store(solo):
             f"mysql://root@/{server.name}?unix_socket={process.socket}",
         ]
     for url in urls:
-        assert connect(solo, url).try_acquire("job") is None
+        assert solo.connect(url).try_acquire("job") is None
 
 
 @pytest.mark.needs("direct", "fair")
@@ -193,7 +187,7 @@ def test_each_sslmode_checks_what_it_says(solo):
         f"{by_name if is_postgres else url}&sslmode=verify-ca&sslrootcert={ca}",
         f"{url}&sslmode=verify-full&sslrootcert={ca}",
     ]:
-        connect(solo, good).acquire("job").release()
+        solo.connect(good).acquire("job").release()
     bad = {
         "^Denied": f"{url}&sslmode=disable",
         "^Unavailable.*UnknownIssuer": f"{url}&sslmode=require&sslrootcert={other}",

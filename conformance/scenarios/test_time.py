@@ -1,11 +1,11 @@
 """Frozen processes and wrong clocks."""
 
-import glob
 import time
 
 import pytest
 
 from harness.driver import Failure
+from harness.processes import skewed
 
 pytestmark = pytest.mark.needs("processes")
 
@@ -45,10 +45,8 @@ def test_a_waiter_whose_claim_expired_queues_again(world):
 
 @pytest.mark.parametrize("offset", ["+10m", "-10m"])
 def test_a_wrong_wall_clock_changes_nothing(solo, offset):
-    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    skew = [f"LD_PRELOAD={library}", f"FAKETIME={offset}", "FAKETIME_DONT_FAKE_MONOTONIC=1"]
     a = solo.client(ttl=1)
-    b = solo.client(ttl=1, wrapper=["env", *skew, "FAKETIME_FORCE_MONOTONIC_FIX=0"])
+    b = solo.client(ttl=1, wrapper=skewed(offset))
     first = a.acquire("job")
     wait = solo.queue(b, "job")
     first.release()

@@ -27,14 +27,15 @@ fill dlockConfigVersion.cmake "$lib/cmake/dlock"
 
 # Cargo's archive exposes Rust's runtime, which would clash with another Rust library's copy. So it
 # becomes one object in which only dlock_* is global. Section groups are dissolved, or the final
-# link could drop ours in favour of the other library's.
+# link could drop ours in favour of the other library's. Unused symbols go, since `ld -r`
+# makes the weak ones strong.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 nm -D --defined-only --format=just-symbols "$release/libdlock_c.so" >"$work/exports"
 sed 's/^/--undefined=/' "$work/exports" >"$work/roots"
 ld -r --gc-sections --force-group-allocation "@$work/roots" -o "$work/all.o" \
   --whole-archive "$release/libdlock_c.a"
-objcopy --keep-global-symbols="$work/exports" --strip-debug \
+objcopy --keep-global-symbols="$work/exports" --strip-unneeded \
   --remove-section=.llvmbc --remove-section=.llvmcmd "$work/all.o" "$work/dlock.o"
 rm -f "$lib/libdlock.a"
 ar rcsD "$lib/libdlock.a" "$work/dlock.o"

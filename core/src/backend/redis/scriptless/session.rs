@@ -1,88 +1,27 @@
-//! `scripts=off`: exclusive locks from `SET NX PX` and `WATCH`, with no records.
-//!
-//! A key's value is its claim's id and its holder. The token is drawn in the `SET`'s transaction.
+//! The commands of one connection: the marker, and a batch's transactions.
 
-use std::collections::VecDeque;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use redis::{Cmd, Value, cmd};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::guard::Guard;
-use super::keys::{self, Keys};
-use super::wire::Wire;
-use super::{Server, errors};
-use crate::backend::{Blocker, ClaimId, Event, Link, Mode, Op, Reply, Verb, holder};
-use crate::host::{BoxFuture, Instant};
+use crate::backend::redis::guard::Guard;
+use crate::backend::redis::keys::{self, Keys};
+use crate::backend::redis::wire::Wire;
+use crate::backend::redis::{Server, errors};
+use crate::backend::{Blocker, ClaimId, Event, Mode, Op, Reply, Verb, holder};
 use crate::{Error, Result, lock};
 
-const BATCH: usize = 64;
-
-pub(super) async fn connect(server: Server) -> Result<ScriptlessLink> {
-    let (wire, keys, guard) =
-        (server.open().await?, Keys::new(&server.member), Guard::new(server.clone()));
-    let (waiters, events) = Default::default();
-    let mut session = Session { server, wire, keys, guard, least_token: 0, waiters, events };
-    while !session.look(true).await? {}
-    let ready_at = session.guard.ready_at();
-    Ok(ScriptlessLink { idle: Some(session), busy: None, backlog: VecDeque::new(), ready_at })
-}
-
-/// `WATCH` belongs to the connection, so batches take turns.
-pub(super) struct ScriptlessLink {
-    idle: Option<Session>,
-    busy: Option<BoxFuture<Result<Session>>>,
-    backlog: VecDeque<Op>,
-    ready_at: Instant,
-}
-
-impl Link for ScriptlessLink {
-    fn room(&self) -> usize {
-        BATCH.saturating_sub(self.backlog.len())
-    }
-
-    fn ready_at(&self) -> Instant {
-        self.ready_at
-    }
-
-    fn send(&mut self, batch: Vec<Op>) {
-        self.backlog.extend(batch);
-    }
-
-    fn poll(&mut self, cx: &mut Context<'_>, events: &mut Vec<Event>) -> Result<()> {
-        loop {
-            if let Some(busy) = &mut self.busy {
-                let Poll::Ready(session) = busy.as_mut().poll(cx) else { return Ok(()) };
-                self.busy = None;
-                events.append(&mut self.idle.insert(session?).events);
-            }
-            let Some(mut session) = self.idle.take_if(|_| !self.backlog.is_empty()) else { break };
-            let mut claims = FxHashSet::default();
-            let size = self.backlog.iter().take_while(|op| claims.insert(op.claim)).count();
-            let batch = self.backlog.drain(..size).collect();
-            self.busy = Some(Box::pin(async move { session.serve(batch).await.map(|()| session) }));
-        }
-        // Nothing is owed, so anything that comes is the connection's end.
-        let Some(Session { wire, server, .. }) = &mut self.idle else { return Ok(()) };
-        match wire.poll_value(cx) {
-            Poll::Pending => Ok(()),
-            Poll::Ready(Ok(_)) => Err(errors::garbled(server)),
-            Poll::Ready(Err(cause)) => Err(errors::lost(server, cause)),
-        }
-    }
-}
-
-struct Session {
-    server: Server,
-    wire: Wire,
+pub(super) struct Session {
+    pub server: Server,
+    pub wire: Wire,
     keys: Keys,
-    guard: Guard,
+    pub guard: Guard,
     /// The counter has been this high, so a lower token means that it has been lost.
     least_token: u64,
     /// The value that each waiter will set, and who was last in its way.
     waiters: FxHashMap<ClaimId, (String, Option<Blocker>)>,
-    events: Vec<Event>,
+    pub events: Vec<Event>,
 }
 
 /// What came of a transaction.
@@ -94,6 +33,15 @@ enum Done {
 }
 
 impl Session {
+    pub async fn open(server: Server) -> Result<Self> {
+        let (wire, keys, guard) =
+            (server.open().await?, Keys::new(&server.member), Guard::new(server.clone()));
+        let (waiters, events) = Default::default();
+        let mut session = Self { server, wire, keys, guard, least_token: 0, waiters, events };
+        while !session.look(true).await? {}
+        Ok(session)
+    }
+
     async fn ask(&mut self, commands: &[Cmd]) -> Result<Vec<Value>> {
         let replies = self.wire.ask_all(commands).await;
         let replies = replies.map_err(|cause| errors::lost(&self.server, cause))?;
@@ -190,7 +138,7 @@ impl Session {
         self.events.push(Event::Reply(op, reply));
     }
 
-    async fn serve(&mut self, batch: Vec<Op>) -> Result<()> {
+    pub async fn serve(&mut self, batch: Vec<Op>) -> Result<()> {
         if self.guard.take_turn(self.server.member.host.now()) {
             self.look(false).await?;
         }
