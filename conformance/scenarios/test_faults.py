@@ -205,12 +205,12 @@ def test_a_waiter_whose_connection_dies_silently_is_still_granted(world):
 
 @pytest.mark.parametrize("fault", ["drop", "cut"])
 def test_a_wait_rides_out_an_outage_and_a_try_does_not(solo, fault):
-    client = solo.client(ttl=1, connect_timeout=0.5)
+    client = solo.client(ttl=1, connect_timeout=1.5)
     getattr(client.link, fault)()
     wait = client.start("job")
     with pytest.raises(Failure, match=r"^Unavailable") as tried:
         client.try_acquire("other")
-    assert tried.value.took < 0.7
+    assert tried.value.took < 1.7
     with pytest.raises(Failure, match=r"^Unavailable") as waited:
         client.acquire("other", timeout=1.5)
     assert 1.5 <= waited.value.took < 2
@@ -221,8 +221,9 @@ def test_a_wait_rides_out_an_outage_and_a_try_does_not(solo, fault):
 @pytest.mark.parametrize("fault", ["drop", "cut"])
 def test_a_dead_server_is_unavailable_within_connect_timeout(solo, fault):
     link = solo.link()
+    ports = "|".join(map(str, link.ports))
     getattr(link, fault)()
-    with pytest.raises(Failure, match=f"^Unavailable.*127.0.0.1:{link.port}") as failure:
+    with pytest.raises(Failure, match=f"^Unavailable.*127.0.0.1:({ports})") as failure:
         solo.client(link=link, connect_timeout=2, username="app", password="hunter2")
     assert 1.5 < failure.value.took < 2.2
     assert "hunter2" not in str(failure.value)

@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::pin::Pin;
+use std::ptr::null_mut;
 use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -33,6 +34,32 @@ pub async fn resolve(host: String, port: u16) -> io::Result<Vec<SocketAddr>> {
     }
     let lookup = tokio::task::spawn_blocking(move || (host, port).to_socket_addrs());
     Ok(AbortOnDropHandle::new(lookup).await??.collect())
+}
+
+/// Runs `work`, which may write to a socket that is not ours, and discards any SIGPIPE from it.
+pub fn without_sigpipe<T>(work: impl FnOnce() -> T) -> T {
+    struct Blocked([libc::sigset_t; 2]);
+    impl Drop for Blocked {
+        fn drop(&mut self) {
+            let [pipe, before] = &self.0;
+            // SAFETY: both sets have been filled in, and zeros are a time of no length.
+            unsafe {
+                if libc::sigismember(before, libc::SIGPIPE) == 0 {
+                    #[cfg(target_os = "linux")]
+                    libc::sigtimedwait(pipe, null_mut(), &std::mem::zeroed());
+                    libc::pthread_sigmask(libc::SIG_UNBLOCK, pipe, null_mut());
+                }
+            }
+        }
+    }
+    // SAFETY: zeros are an empty set, and the calls only read and write these two.
+    let _blocked = unsafe {
+        let [mut pipe, mut before] = std::mem::zeroed();
+        libc::sigaddset(&mut pipe, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &pipe, &mut before);
+        Blocked([pipe, before])
+    };
+    work()
 }
 
 /// A stream that a forked child closes.
@@ -67,12 +94,14 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Socket<S> {
         Pin::new(&mut self.stream).poll_write(cx, buf)
     }
 
+    /// `writev` would raise SIGPIPE on a closed connection, which kills a C program.
     fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(cx, bufs)
+        let parts: Vec<&[u8]> = bufs.iter().map(|part| &**part).collect();
+        self.poll_write(cx, &parts.concat())
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dlock_os::net::without_sigpipe;
 use futures_util::FutureExt;
 use mysql_async::prelude::{FromRow, Queryable};
 use mysql_async::{ClientIdentity, Conn, DriverError, OptsBuilder, Row, SslOpts};
@@ -23,6 +24,7 @@ pub(in crate::backend::sql) struct Session {
     pub(super) database: Arc<MySql>,
     pub(super) member: Arc<Member>,
     connection: Option<Conn>,
+    is_secure: bool,
     /// Whether the server will close the connection after a `ttl` of silence.
     pub(super) is_timed: bool,
 }
@@ -73,9 +75,15 @@ impl Session {
             Fault::Refused(error) if !error.is_transient() => error,
             _ => Error::unavailable(describe(&error)),
         };
-        let connection = Some(answer.map_err(failed)?);
-        let mut session =
-            Self { database: Arc::clone(&database), member, connection, is_timed: false };
+        let connection = answer.map_err(failed)?;
+        let (is_secure, connection) = (connection.opts().ssl_opts().is_some(), Some(connection));
+        let mut session = Self {
+            database: Arc::clone(&database),
+            member,
+            connection,
+            is_secure,
+            is_timed: false,
+        };
         // Any level is safe, but this one takes no gap locks.
         let set_up = format!(
             "SET autocommit = 1; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -90,7 +98,9 @@ impl Session {
     /// The rows of all the statements. An error stops those after it.
     pub(super) async fn script(&mut self, sql: &str) -> Answer<Vec<Row>> {
         let connection = self.connection.as_mut().expect("the connection lives until drop");
-        let (mut results, mut rows) = (connection.query_iter(sql).await?, Vec::new());
+        let mut sending = connection.query_iter(sql);
+        let sent = if self.is_secure { shielded(&mut sending).await } else { sending.await };
+        let (mut results, mut rows) = (sent?, Vec::new());
         loop {
             rows.append(&mut results.collect().await?);
             if results.is_empty() {
@@ -118,8 +128,14 @@ impl Session {
 /// The crate's own drop would wait for any answer that is owed, which may never come.
 impl Drop for Session {
     fn drop(&mut self) {
-        self.connection.take().and_then(|connection| connection.disconnect().now_or_never());
+        let goodbye = self.connection.take().map(Conn::disconnect);
+        without_sigpipe(|| goodbye.and_then(FutureExt::now_or_never));
     }
+}
+
+/// The crate's TLS writes with `writev`.
+async fn shielded<T>(mut work: impl Future<Output = T> + Unpin) -> T {
+    std::future::poll_fn(|cx| without_sigpipe(|| work.poll_unpin(cx))).await
 }
 
 async fn connect(options: OptsBuilder) -> Answer<Conn> {
@@ -133,7 +149,7 @@ async fn connect(options: OptsBuilder) -> Answer<Conn> {
         }
     }
     let mut attempt = Attempt(Some(Conn::new(options)));
-    let answer = attempt.0.as_mut().expect("it was just made").await;
+    let answer = shielded(attempt.0.as_mut().expect("it was just made")).await;
     attempt.0 = None;
     answer
 }
