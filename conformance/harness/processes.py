@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import glob
+import itertools
+import os
 import socket
 import subprocess
 import time
@@ -13,6 +16,10 @@ from os import PathLike
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+# Each runner process has ports of its own, below those that outgoing connections are given.
+_first = 10_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 14 * 1500
+_ports = itertools.cycle(range(_first, _first + 1500))
 
 
 def spawn(command: Sequence[str | PathLike[str]], **options: Any) -> subprocess.Popen[str]:
@@ -39,9 +46,10 @@ def for_the_run(server: AbstractContextManager[T]) -> T:
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    while True:
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port := next(_ports)))
+            return port
 
 
 def listens(port: int) -> bool:

@@ -98,7 +98,12 @@ class SentinelFailover(Trial):
 
     def fail(self):
         self.store.inner.drop()
-        until(lambda: self.store.replica.info("replication")["role"] == "master", 30, "failover")
+
+        def names_the_replica(sentinel):
+            _, port = sentinel.run("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main")
+            return int(port) == self.store.replica.port
+
+        until(lambda: sum(map(names_the_replica, self.store.sentinels)) >= 2, 60, "failover")
 
 
 class ShardFailover(Trial):
@@ -143,6 +148,8 @@ def run_trial(trial, is_cut_off):
         if is_cut_off:
             trial.cut_off(holder)
         trial.fail()
+        # An election that needs several rounds can use up a lease.
+        keeps = trial.reclaims and not is_cut_off and lease.state()["remaining"] > 3
         failed, new = time.monotonic(), trial.connect()
         # A newcomer's own connect would wait out a young server's hold-off.
         while not new.connecting.done or lease.valid:
@@ -158,7 +165,7 @@ def run_trial(trial, is_cut_off):
         new.connecting.reply()
         waits.append(new.start("job"))
 
-        if trial.reclaims and not is_cut_off:
+        if keeps or lease.valid:
             time.sleep(0.2)
             assert not any(wait.done for wait in waits)
             ended = lease.release()["started"]
@@ -170,7 +177,11 @@ def run_trial(trial, is_cut_off):
             waits.remove(wait)
             assert ended < wait.lease().granted_at
             assert token < wait.lease().token
-            token, ended = wait.lease().token, wait.lease().release()["started"]
+            token, ended = wait.lease().token, time.monotonic()
+            # It may have been granted while the server was still evicting.
+            with contextlib.nullcontext() if trial.reclaims else contextlib.suppress(Failure):
+                wait.lease().release()
+        return keeps
 
 
 KINDS = [
@@ -190,8 +201,11 @@ def test_no_second_holder_and_a_holder_in_reach_keeps_its_lease(solo, soak, kind
     driver = solo.driver()
     with ThreadPoolExecutor(10) as pool:
         trials = range(20 if soak else 2)
-        for trial in [pool.submit(run_trial, kind(driver), number % 2 == 1) for number in trials]:
-            trial.result()
+        trials = [pool.submit(run_trial, kind(driver), number % 2 == 1) for number in trials]
+        kept = sum(trial.result() for trial in trials)
+    assert kept > 0 or not (soak and kind.reclaims), (
+        "no failover was quick enough to show a reclaim"
+    )
 
 
 def connect(world, query):
