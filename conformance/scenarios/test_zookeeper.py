@@ -294,3 +294,11 @@ def test_a_build_without_the_stand_ins_tells_a_forked_child_at_once(solo, tmp_pa
     }}""")
     output = subprocess.check_output(["cargo", "run", "--quiet"], cwd=tmp_path, text=True)
     assert output == "Unsupported\n"
+
+
+def test_steady_callers_share_transactions_even_after_a_refusal(solo):
+    # The first multi is refused, since the chroot is missing.
+    work = [RELEASE / "bench", "async", solo.server.url, "2", "64"]
+    cycles = 2 * float(subprocess.check_output(work, text=True).split()[1][:-1])
+    root = solo.server.admin.exists(solo.server.root)
+    assert solo.client().acquire("job").token - root.czxid < cycles / 2 + 1000

@@ -220,7 +220,11 @@ impl Shared {
     async fn one_by_one(&self, Plan { creates, deletes, mut questions }: Plan) -> Result<()> {
         let deletes = deletes.into_iter().map(|delete| async move {
             let outcome = self.delete(&delete.claim).await?;
-            self.answer_leave(Delete { with_folder: false, ..delete }, outcome).await
+            // Now, because a later tidying would race the name's next create and fail its `multi`.
+            let with_folder = delete.with_folder
+                && unless_refused(self.client.delete(&delete.claim.folder, Some(0)).await)?
+                    .is_some();
+            self.answer_leave(Delete { with_folder, ..delete }, outcome).await
         });
         let creates = creates.into_iter().map(|create| self.create(create));
         let (_, made) = try_join(try_join_all(deletes), try_join_all(creates)).await?;
@@ -231,7 +235,7 @@ impl Shared {
     }
 
     async fn create(&self, create: Create) -> Result<Option<(Op, Arc<Claim>)>> {
-        let mut why = zk::Error::NoNode;
+        let (mut why, mut hint) = (zk::Error::NoNode, Hint::Exists);
         for _ in 0..TRIES {
             let mut multi = self.client.new_multi_writer();
             self.add_create(&mut multi, &create, false)?;
@@ -240,11 +244,13 @@ impl Shared {
                     let (claim, _) = self.record(&create, results.into_iter(), None);
                     let mut book = self.book();
                     if book.hints.get(&claim.folder) != Some(&Hint::Kept) {
-                        book.set_hint(&claim.folder, Hint::Exists);
+                        book.set_hint(&claim.folder, hint);
                     }
                     return Ok(Some((create.op, claim)));
                 }
-                Err(zk::Error::NoNode) => self.make_folders(&create).await,
+                Err(zk::Error::NoNode) => self.make_folders(&create).await.map(|is_ours| {
+                    hint = if is_ours { Hint::Only(create.op.claim) } else { Hint::Exists };
+                }),
                 Err(error) => Err(error),
             };
             match outcome {
@@ -264,8 +270,8 @@ impl Shared {
         Ok(None)
     }
 
-    /// Makes the folder, and whichever of its parents are missing.
-    async fn make_folders(&self, create: &Create) -> Result<()> {
+    /// Makes the folder, and whichever of its parents are missing. False if somebody else made it.
+    async fn make_folders(&self, create: &Create) -> Result<bool> {
         let chroot = &self.address.chroot;
         let mut missing = vec![&*create.folder];
         while let Some(&path) = missing.last() {
@@ -277,12 +283,13 @@ impl Shared {
                 .create(path, data, &kind.with_acls(Acls::new(&self.address.acl)))
                 .await
             {
+                Ok(_) if missing.len() == 1 => return Ok(!create.for_good),
                 Ok(_) | Err(zk::Error::NodeExists) => drop(missing.pop()),
                 Err(zk::Error::NoNode) if !parent.is_empty() => missing.push(parent),
                 Err(error) => return Err(error),
             }
         }
-        Ok(())
+        Ok(false)
     }
 
     /// Deletes a claim's nodes. The inner result says whether its own node was there, or why it
