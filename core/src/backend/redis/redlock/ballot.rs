@@ -93,12 +93,12 @@ impl Ballot {
         let [yes, no, open] = [self.yes, self.no, self.open].map(|set| set.count_ones() as usize);
         let (majority, is_held) =
             (nodes / 2 + 1, matches!(self.stage, Stage::Renew | Stage::Leave));
+        // "Busy" needs the word of a majority, and the nodes still to answer may all fail.
+        let needs_more = is_held || self.fault.is_some() || yes + no < majority;
         Some(match () {
             () if yes >= majority => Outcome::Won,
             () if no > nodes - majority => Outcome::Lost,
-            () if yes + open >= majority || (open > 0 && (is_held || self.fault.is_some())) => {
-                return None;
-            }
+            () if yes + open >= majority || (open > 0 && needs_more) => return None,
             () if yes + no + open < majority => Outcome::Unknown,
             // A lease's other nodes may be among those that failed.
             () if self.stage == Stage::Renew => Outcome::Unknown,
@@ -114,5 +114,40 @@ impl Ballot {
     /// The nodes that said no, once all have answered.
     pub fn refusers(&self) -> Option<u16> {
         (self.open == 0).then_some(self.no)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::Mode;
+
+    /// The first outcome of a join, as five nodes answer in turn: yes, no, failed, or not asked.
+    fn first_outcome(answers: [usize; 5]) -> Outcome {
+        let verb = Verb::Join { mode: Mode::Exclusive, wait: false, label: None };
+        let op = Op { claim: 1, name: "job".into(), verb, sent: Instant(0), held: None };
+        let asked = (0..5).filter(|node| answers[*node] < 3).map(|node| 1 << node).sum();
+        let mut ballot = Ballot::new(op.clone(), Stage::Join, op.sent, asked, 0);
+        let replies = [Reply::Granted(1), Reply::Gone, Reply::Failed(Error::unavailable(""))];
+        for (node, answer) in answers.into_iter().enumerate() {
+            if let (None, Some(reply)) = (ballot.outcome(5), replies.get(answer)) {
+                ballot.vote(node, &op, reply.clone());
+            }
+        }
+        ballot.outcome(5).unwrap()
+    }
+
+    #[test]
+    fn the_order_of_the_answers_does_not_change_the_outcome() {
+        for number in 0..4_usize.pow(5) {
+            let answers = std::array::from_fn(|node| number >> (2 * node) & 3);
+            let count = |kind| answers.iter().filter(|answer| **answer == kind).count();
+            let expected = match (count(0), count(1)) {
+                (3.., _) => Outcome::Won,
+                (yes, no) if yes + no >= 3 => Outcome::Lost,
+                _ => Outcome::Unknown,
+            };
+            assert!(first_outcome(answers) == expected, "{answers:?}");
+        }
     }
 }
