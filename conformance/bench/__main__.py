@@ -8,9 +8,14 @@ import json
 import re
 import statistics
 import subprocess
+from dataclasses import replace
 
 from bench.rows import ROWS, Command, Row
 from bench.stores import STORES, Store
+
+#: One caller, who waits for the disk, would take minutes to get a server's code compiled.
+WARM_UP_CALLERS = 64
+WARM_UP_SECONDS = 3
 
 
 def measure(row: Row, command: Command, url: str, seconds: float) -> float:
@@ -27,6 +32,10 @@ def show(row: Row, figures: list[float]) -> str:
 def report(row: Row, store: Store, rounds: int, seconds: float) -> None:
     url = store.slow_url if row.slow_link else store.url
     commands = [row.ours, *(command for command, _ in row.peers.values())]
+    if store.warms_up:
+        for command in commands:
+            store.reset()
+            measure(replace(row, callers=WARM_UP_CALLERS), command, url, WARM_UP_SECONDS)
     figures: dict[Command, list[float]] = {command: [] for command in commands}
     for _ in range(rounds):
         for command in commands:

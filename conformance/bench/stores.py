@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness import RELEASE
 from harness.databases import database
@@ -25,6 +25,8 @@ class Store:
     slow_url: str
     #: Clears away the locks of a contender that was stopped.
     reset: Callable[[], object]
+    #: Whether the server compiles itself as it runs, and so needs an untimed round for each row.
+    warms_up: bool = False
 
 
 @contextlib.contextmanager
@@ -71,7 +73,7 @@ def zookeeper() -> Iterator[Store]:
                     tree.admin.delete(folder, recursive=True)
 
         with store(server.url, server.port, reset) as ready:
-            yield ready
+            yield replace(ready, warms_up=True)
 
 
 @contextlib.contextmanager
