@@ -68,6 +68,12 @@ impl Address {
         Ok(address)
     }
 
+    /// Whether whoever may create a claim in one of dlock's folders may also write to the folder.
+    pub fn creators_may_write(&self) -> bool {
+        let mut granted = self.acl.iter().map(Acl::permission);
+        granted.all(|may| may.has(Permission::WRITE) || !may.has(Permission::CREATE))
+    }
+
     /// A connector that logs in, and the form in which it takes a host.
     pub fn connector(&self, credentials: &Credentials) -> Result<(zk::Connector, &'static str)> {
         let connector = match (&credentials.username, &credentials.password) {

@@ -89,8 +89,8 @@ pub(super) struct Entry {
 /// What was last seen of a folder. A wrong hint costs a round trip, and nothing else.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Hint {
-    /// This claim made it, and no other is known to have come.
-    Only(ClaimId),
+    /// This claim made it and left it at this version, and no other is known to have come.
+    Only(ClaimId, i32),
     Exists,
     /// It is not dlock's to delete.
     Kept,
@@ -198,7 +198,8 @@ impl Book {
     pub fn set_hint(&mut self, folder: &Arc<str>, hint: Hint) {
         if self.hints.len() > self.claims.len() + MOST_HINTS {
             let claims = &self.claims;
-            self.hints.retain(|_, hint| matches!(hint, Hint::Only(id) if claims.contains_key(id)));
+            self.hints
+                .retain(|_, hint| matches!(hint, Hint::Only(id, _) if claims.contains_key(id)));
         }
         self.hints.insert(Arc::clone(folder), hint);
     }

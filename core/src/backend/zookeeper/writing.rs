@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use futures_util::future::{OptionFuture, join, try_join, try_join_all};
+use futures_util::future::{join, try_join, try_join_all};
 use zookeeper_client::{self as zk, Acls, CreateMode, MultiWriteResult, MultiWriter};
 
 use super::book::{Chore, Claim, Hint, MOST_PATH_BYTES, Shared, Standing, weight};
@@ -24,6 +24,8 @@ struct Create {
     mode: Mode,
     folder: Arc<str>,
     with_folder: bool,
+    /// Before 3.8.2 a create in a `multi` returns no czxid, but a write to its new folder does.
+    is_witness: bool,
     /// The folder and its parents are persistent, for kazoo's sake.
     for_good: bool,
     /// Each node's path, without its sequence number.
@@ -40,7 +42,8 @@ impl Create {
 struct Delete {
     op: Op,
     claim: Arc<Claim>,
-    with_folder: bool,
+    /// The version at which the folder goes too.
+    with_folder: Option<i32>,
     was_waiting: bool,
     followed: bool,
 }
@@ -59,13 +62,16 @@ impl Shared {
         let mut multi = self.client.new_multi_writer();
         for delete in &deletes {
             delete.claim.nodes.iter().try_for_each(|node| multi.add_delete(node, None))?;
-            if delete.with_folder {
-                multi.add_delete(&delete.claim.folder, Some(0))?;
+            if delete.with_folder.is_some() {
+                multi.add_delete(&delete.claim.folder, delete.with_folder)?;
             }
         }
         creates
             .iter()
             .try_for_each(|create| self.add_create(&mut multi, create, create.with_folder))?;
+        if let Some(create) = creates.iter().find(|create| create.is_witness) {
+            multi.add_set_data(&create.folder, folder_kind(create.for_good).1, None)?;
+        }
 
         // The reads go out behind the write, without waiting for it.
         let write = multi.commit();
@@ -73,17 +79,15 @@ impl Shared {
         let joined =
             creates.iter().filter(|create| !create.with_folder).map(|create| &create.folder);
         let listings = self.list(asked.chain(joined).cloned().collect());
-        // Before 3.8.2 a `multi` returns no czxid, but any folder that it made has the same one.
-        let witness = creates.iter().find(|create| create.with_folder && !self.book().has_stats);
-        let witness =
-            OptionFuture::from(witness.map(|create| self.client.check_stat(&create.folder)));
 
         let Some(results) = unless_refused(write.await)? else {
-            drop((listings, witness));
+            drop(listings);
             return self.one_by_one(Plan { creates, deletes, questions }).await;
         };
-        let czxid =
-            unless_refused(witness.await.transpose())?.flatten().flatten().map(|stat| stat.czxid);
+        let czxid = match results.last() {
+            Some(MultiWriteResult::SetData { stat }) => Some(stat.czxid),
+            _ => None,
+        };
         let mut made = results.into_iter().filter(|result| *result != MultiWriteResult::Delete);
         let answers =
             try_join_all(deletes.into_iter().map(|delete| self.answer_leave(delete, Ok(true))));
@@ -104,13 +108,17 @@ impl Shared {
 
     fn plan(&self, ops: Vec<Op>) -> Plan {
         let (mut plan, mut book) = (Plan::default(), self.book());
+        let mut wants_witness = !book.has_stats && self.address.creators_may_write();
         for op in ops {
             let known = book.claims.get(&op.claim).map(|entry| Arc::clone(&entry.claim));
             match (&op.verb, known) {
                 (Verb::Leave, Some(claim)) => {
                     let entry = book.remove(claim.id).expect("the claim was just seen");
-                    let with_folder = book.hints.get(&claim.folder) == Some(&Hint::Only(claim.id));
-                    if with_folder {
+                    let with_folder = match book.hints.get(&claim.folder) {
+                        Some(&Hint::Only(id, version)) if id == claim.id => Some(version),
+                        _ => None,
+                    };
+                    if with_folder.is_some() {
                         book.hints.remove(&claim.folder);
                     }
                     let was_waiting = entry.standing == Standing::Queued;
@@ -140,6 +148,7 @@ impl Shared {
                         mode,
                         folder: folder.into(),
                         with_folder: hint.is_none(),
+                        is_witness: hint.is_none() && wants_witness,
                         for_good,
                         paths,
                         data,
@@ -149,10 +158,11 @@ impl Shared {
                         continue;
                     }
                     book.path_bytes += create.weight();
+                    wants_witness &= !create.is_witness;
                     let hint = match hint {
                         _ if for_good => Hint::Kept,
-                        None => Hint::Only(create.op.claim),
-                        Some(Hint::Only(_)) => Hint::Exists,
+                        None => Hint::Only(create.op.claim, create.is_witness.into()),
+                        Some(Hint::Only(..)) => Hint::Exists,
                         Some(hint) => hint,
                     };
                     book.set_hint(&create.folder, hint);
@@ -221,9 +231,11 @@ impl Shared {
         let deletes = deletes.into_iter().map(|delete| async move {
             let outcome = self.delete(&delete.claim).await?;
             // Now, because a later tidying would race the name's next create and fail its `multi`.
-            let with_folder = delete.with_folder
-                && unless_refused(self.client.delete(&delete.claim.folder, Some(0)).await)?
-                    .is_some();
+            let mut with_folder = delete.with_folder;
+            if with_folder.is_some() {
+                let deleted = self.client.delete(&delete.claim.folder, with_folder).await;
+                with_folder = unless_refused(deleted)?.and(with_folder);
+            }
             self.answer_leave(Delete { with_folder, ..delete }, outcome).await
         });
         let creates = creates.into_iter().map(|create| self.create(create));
@@ -249,7 +261,7 @@ impl Shared {
                     return Ok(Some((create.op, claim)));
                 }
                 Err(zk::Error::NoNode) => self.make_folders(&create).await.map(|is_ours| {
-                    hint = if is_ours { Hint::Only(create.op.claim) } else { Hint::Exists };
+                    hint = if is_ours { Hint::Only(create.op.claim, 0) } else { Hint::Exists };
                 }),
                 Err(error) => Err(error),
             };
@@ -326,7 +338,7 @@ impl Shared {
             Err(error) => Reply::Failed(refusal(&self.address, folder, &error)),
         };
         let mut book = self.book();
-        if delete.with_folder {
+        if delete.with_folder.is_some() {
             book.chores.extend(self.tidy_above(folder));
         } else if !delete.followed && book.hints.get(folder) != Some(&Hint::Kept) {
             book.chores.push(Chore::Tidy(Arc::clone(folder)));
