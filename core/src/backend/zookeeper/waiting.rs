@@ -21,7 +21,7 @@ pub(super) type Listings = HashMap<Arc<str>, Result<Vec<String>>>;
 
 enum Place {
     Granted(u64),
-    Behind { obstacle: Obstacle, front: String, front_mode: Mode },
+    Behind { obstacle: Obstacle, front_mode: Mode },
     Gone,
     Refused(Error),
 }
@@ -73,9 +73,8 @@ impl Shared {
                     self.book().reply(op, Reply::Failed(error));
                     return Ok(());
                 }
-                (Place::Behind { front, .. }, Verb::Join { wait: false, .. }) => {
-                    return self.withdraw(op, &claim, &front).await;
-                }
+                // The engine withdraws a try at once, so it needs no watch.
+                (Place::Behind { .. }, Verb::Join { wait: false, .. }) => Standing::Queued,
                 (Place::Behind { obstacle, .. }, _) => {
                     self.book().chores.push(Chore::Wait(
                         Arc::clone(&claim),
@@ -130,11 +129,7 @@ impl Shared {
             (entry.czxid, entry.followed) = (Some(czxid), followed);
         }
         if let Some(obstacle) = queue::obstacle(&queue[..at], claim.mode) {
-            return Ok(Place::Behind {
-                obstacle,
-                front: queue[0].name.into(),
-                front_mode: queue[0].mode,
-            });
+            return Ok(Place::Behind { obstacle, front_mode: queue[0].mode });
         }
         if followed && matches!(claim.mode, Mode::Permit(_)) {
             book.chores.push(Chore::Nudge(Arc::clone(claim)));
@@ -231,7 +226,7 @@ impl Shared {
         }
     }
 
-    pub(super) async fn describe(&self, folder: &str, node: &str) -> Result<Blocker> {
+    async fn describe(&self, folder: &str, node: &str) -> Result<Blocker> {
         let ours = matches!(Node::parse(node), Ok(Some(Node { claim: Some(_), .. })));
         let path = format!("{folder}/{node}");
         let data = if ours { unless_refused(self.client.get_data(&path).await)? } else { None };

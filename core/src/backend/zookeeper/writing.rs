@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use futures_util::future::{join, try_join, try_join_all};
+use futures_util::future::{try_join, try_join_all};
 use zookeeper_client::{self as zk, Acls, CreateMode, MultiWriteResult, MultiWriter};
 
 use super::book::{Chore, Claim, Hint, MOST_PATH_BYTES, Shared, Standing, weight};
@@ -127,7 +127,8 @@ impl Shared {
                         claim,
                         with_folder,
                         was_waiting,
-                        followed: entry.followed,
+                        // A waiter may outlast those that it saw behind it.
+                        followed: entry.followed && !was_waiting,
                     });
                 }
                 (_, Some(claim)) => plan.questions.push((op, claim)),
@@ -344,20 +345,6 @@ impl Shared {
             book.chores.push(Chore::Tidy(Arc::clone(folder)));
         }
         book.reply(delete.op, reply);
-        Ok(())
-    }
-
-    /// Takes a try that was not granted out of the queue again.
-    pub(super) async fn withdraw(&self, op: Op, claim: &Arc<Claim>, front: &str) -> Result<()> {
-        self.book().remove(claim.id);
-        let (holder, deleted) = join(self.describe(&claim.folder, front), self.delete(claim)).await;
-        let reply = match deleted? {
-            Ok(_) => Reply::Busy(holder?),
-            Err(error) => Reply::Failed(refusal(&self.address, &claim.folder, &error)),
-        };
-        let mut book = self.book();
-        book.chores.push(Chore::Tidy(Arc::clone(&claim.folder)));
-        book.reply(op, reply);
         Ok(())
     }
 
