@@ -29,6 +29,26 @@ def test_a_token_is_the_czxid_in_a_batch_or_alone(solo, name):
     }
 
 
+def test_an_uncontended_cycle_is_two_requests(solo):
+    client, process = solo.client(ttl=60), solo.server.process
+    client.acquire("first").release()
+    before = process.metric("packets_received")
+    for _ in range(50):
+        client.acquire("job").release()
+    assert process.metric("packets_received") - before < 2 * 50 + 20
+    assert solo.server.leftovers() == []
+
+
+def test_a_mutex_needs_no_permission_to_write(solo):
+    client, server = solo.client(acl="world:anyone:cdr"), solo.server
+    for _ in range(3):
+        lease = client.acquire("job")
+        [node] = server.children(server.folder("job"))
+        assert lease.token == server.admin.exists(f"{server.folder('job')}/{node}").czxid
+        lease.release()
+    assert server.leftovers() == []
+
+
 def test_operations_share_transactions_and_a_refusal_spares_its_neighbours(solo):
     client, server = solo.client(), solo.server
     first = client.acquire("first")
