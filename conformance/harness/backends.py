@@ -42,13 +42,13 @@ class Backend:
     is_reference: bool = False
 
 
-QUEUES = frozenset({"fair", "shared", "permits"})
-REMOTE = QUEUES | {"processes", "network", "lasting"}
+FULL = frozenset({"fair", "shared", "permits", "downgrade", "leader", "cells"})
+REMOTE = FULL | {"processes", "network", "lasting"}
 ZOOKEEPER = REMOTE | {"zookeeper"}
 
 
 def sql(name: str, product: str, mode: str, *more: str, is_variant: bool = False) -> Backend:
-    kind = REMOTE if mode == "table" else frozenset({"processes", "network", "row"})
+    kind = REMOTE if mode == "table" else frozenset({"processes", "network", "row", "cells"})
     start = partial(databases.shared, product, mode)
     return Backend(name, kind | {"sql", "sql-server", *more}, start, is_variant)
 
@@ -56,10 +56,10 @@ def sql(name: str, product: str, mode: str, *more: str, is_variant: bool = False
 BACKENDS = {
     backend.name: backend
     for backend in [
-        Backend("memory", QUEUES),
+        Backend("memory", FULL),
         Backend("redis", REMOTE, RedisServer, is_reference=True),
         Backend("tls", REMOTE, TlsServer, is_variant=True),
-        Backend("scriptless", REMOTE - QUEUES, ScriptlessServer, is_variant=True),
+        Backend("scriptless", REMOTE - FULL, ScriptlessServer, is_variant=True),
         Backend(
             "sentinel",
             REMOTE,
@@ -71,7 +71,7 @@ BACKENDS = {
         ),
         Backend(
             "redlock",
-            REMOTE - QUEUES,
+            REMOTE - FULL,
             partial(redis_groups.shared, redis_groups.Redlock),
             is_variant=True,
         ),
@@ -83,7 +83,7 @@ BACKENDS = {
         sql("mysql", "mysql", "table", "mysql", "direct"),
         sql("mysql_row", "mysql", "row", "mysql", "direct", is_variant=True),
         Backend(
-            "sqlite", QUEUES | {"processes", "lasting", "sql", "sqlite"}, databases.sqlite_file
+            "sqlite", FULL | {"processes", "lasting", "sql", "sqlite"}, databases.sqlite_file
         ),
     ]
 }

@@ -35,6 +35,7 @@ class Driver:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._stderr}
         self.process = spawn([*wrapper, *language.command], encoding="utf-8", **pipes)
         self.losses: dict[int, list[float]] = {}
+        self.seen: dict[int, list[Any]] = {}
         self._replies: dict[int, Future[dict[str, Any]]] = {}
         self._ids = itertools.count(1)
         self._writing = threading.Lock()
@@ -46,6 +47,8 @@ class Driver:
             message = json.loads(line)
             if "lost" in message:
                 self.losses.setdefault(message["lost"], []).append(message["at"])
+            elif "seen" in message:
+                self.seen.setdefault(message["seen"], []).append(message["item"])
             else:
                 self._replies.pop(message["id"]).set_result(message)
         for reply in list(self._replies.values()):
@@ -93,6 +96,14 @@ class Call:
             raise Failure(reply)
         return reply
 
+    def result(self, timeout: float = PATIENCE) -> Any:
+        return self.reply(timeout).get("result")
+
+    @property
+    def seen(self) -> list[Any]:
+        """What a `watch` or an `observe` has yielded."""
+        return self.driver.seen.get(self.id, [])
+
     def lease(self, timeout: float = PATIENCE) -> Lease:
         return Lease(self, self.reply(timeout))
 
@@ -104,6 +115,7 @@ class Lease:
     def __init__(self, call: Call, reply: dict[str, Any]) -> None:
         self.driver, self.id = call.driver, call.id
         self.token: int = reply["token"]
+        self.tokens: dict[str, int] = reply.get("tokens", {})
         self.granted_at: float = reply["at"]
 
     def state(self) -> dict[str, Any]:
@@ -124,6 +136,9 @@ class Lease:
     def check(self) -> None:
         self.driver.send("check", lease=self.id).reply()
 
+    def downgrade(self) -> None:
+        self.driver.send("downgrade", lease=self.id).reply()
+
     def start_release(self, wait: bool = True) -> Call:
         return self.driver.send("release", lease=self.id, wait=wait)
 
@@ -141,18 +156,25 @@ class Client:
         self.connecting = driver.send("connect", url=url, **fields)
 
     def start(
-        self, name: str, op: str = "acquire", owner: Lease | None = None, **options: Any
+        self, name: str | list[str], op: str = "acquire", owner: Lease | None = None, **options: Any
     ) -> Call:
         if owner is not None:
             options["owner"] = owner.id
-        return self.driver.send(op, client=self.connecting.id, name=name, **options)
+        options["name" if isinstance(name, str) else "names"] = name
+        return self.driver.send(op, client=self.connecting.id, **options)
 
-    def acquire(self, name: str, **options: Any) -> Lease:
+    def call(self, op: str, name: str, **fields: Any) -> Any:
+        return self.start(name, op, **fields).result()
+
+    def acquire(self, name: str | list[str], **options: Any) -> Lease:
         return self.start(name, **options).lease()
 
-    def try_acquire(self, name: str, **options: Any) -> Lease | None:
-        lease = self.start(name, "try", **options).lease()
+    def try_acquire(self, name: str | list[str], op: str = "try", **options: Any) -> Lease | None:
+        lease = self.start(name, op, **options).lease()
         return None if lease.token is None else lease
+
+    def once(self, name: str, cooldown: float) -> Lease | None:
+        return self.try_acquire(name, "once", cooldown=cooldown)
 
     def close(self) -> dict[str, Any]:
         return self.driver.send("close", client=self.connecting.id).reply()

@@ -22,6 +22,7 @@ Case = tuple[Backend, tuple[Language, ...]]
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--mixes", choices=["turns", "languages", "pairs"], default="turns")
+    parser.addoption("--languages", help="only these drivers, with commas between")
     parser.addoption("--soak", action="store_true", help="run the long forms of scenarios")
 
 
@@ -55,6 +56,8 @@ def cases(needs: set[str], size: int, breadth: str, turn: int) -> Iterator[Case]
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if chosen := config.getoption("--languages"):
+        LANGUAGES[:] = [language for language in LANGUAGES if language.name in chosen.split(",")]
     config.addinivalue_line("markers", "needs(*capabilities): what a scenario needs")
     config.addinivalue_line("markers", "heavy: runs on a store's variants only with --soak")
     config.addinivalue_line("markers", "soak: runs only with --soak")
@@ -67,7 +70,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             continue
         turn = zlib.crc32(metafunc.definition.name.encode())
         chosen = list(cases(needs, size, metafunc.config.getoption("--mixes"), turn))
-        assert chosen, f"nothing has the capabilities {needs}"
+        assert chosen or metafunc.config.getoption("--languages"), f"nothing has {needs}"
         ids = ["-".join([backend.name, *(each.name for each in mix)]) for backend, mix in chosen]
         metafunc.parametrize(fixture, chosen, ids=ids, indirect=True)
 

@@ -83,7 +83,7 @@ class RedisServer:
         """How many claims, granted or waiting, the records hold for `name`."""
         key, count = (prefix + name).encode(), 0
         for records in self.run("KEYS", f"{prefix}dlock:records*"):
-            if not records.endswith((b":marker", b":counter")):
+            if not records.endswith((b":marker", b":counter", b":cells")):
                 fields = cast("dict[bytes, bytes]", self.admin.hgetall(records))
                 count += fields.get(key, b"")[:1] == b"\1"
                 count += sum(field.startswith(key + b"\0") for field in fields)
@@ -96,7 +96,8 @@ class RedisServer:
             if b"dlock:records" not in key:
                 found.append(key)
             elif not key.endswith((b":marker", b":counter")):
-                found += [field for field, _ in self.admin.hscan_iter(key, count=1000) if field]
+                fields = (field for field, _ in self.admin.hscan_iter(key, count=1000))
+                found += [field for field in fields if field[:1] not in (b"", b"\0")]
         return found
 
     def calls(self, command: str) -> int:

@@ -6,23 +6,41 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use crate::engine::Outcome;
+use crate::recipes::{multi, once};
 use crate::request::Request;
 use crate::session::{Sender, Session, Ticket};
-use crate::{AcquireOptions, Client, ErrorKind, Lease, Owner, Result};
+use crate::{AcquireOptions, Client, Error, ErrorKind, Lease, Owner, Result, Task};
 
 /// An acquire that has not started. Set its options, then `.await` it or call `wait`.
 #[must_use = "nothing is asked of the store until this is awaited"]
 pub struct Acquire<T> {
     client: Client,
-    name: Arc<str>,
+    target: Target,
     pub(crate) options: AcquireOptions,
     finish: fn(Result<Lease>) -> Result<T>,
 }
 
+pub(crate) enum Target {
+    One(Arc<str>),
+    All(Vec<Arc<str>>),
+    /// With its cooldown.
+    Once(Arc<str>, Duration),
+}
+
+impl Target {
+    pub fn one(name: impl AsRef<str>) -> Self {
+        Self::One(name.as_ref().into())
+    }
+
+    pub fn all(names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        Self::All(names.into_iter().map(|name| name.as_ref().into()).collect())
+    }
+}
+
 impl<L: From<Lease>> Acquire<L> {
-    pub(crate) fn waiting(client: &Client, name: &str) -> Self {
+    pub(crate) fn waiting(client: &Client, target: Target) -> Self {
         let (client, options) = (client.clone(), AcquireOptions::default());
-        Self { client, name: name.into(), options, finish: |lease| lease.map(L::from) }
+        Self { client, target, options, finish: |lease| lease.map(L::from) }
     }
 
     /// Fails with `Timeout` if the lock is still busy after `timeout`. Zero tries once.
@@ -33,13 +51,13 @@ impl<L: From<Lease>> Acquire<L> {
 }
 
 impl<L: From<Lease>> Acquire<Option<L>> {
-    pub(crate) fn trying(client: &Client, name: &str) -> Self {
+    pub(crate) fn trying(client: &Client, target: Target) -> Self {
         let options = AcquireOptions { timeout: Some(Duration::ZERO), ..AcquireOptions::default() };
         let finish = |lease: Result<Lease>| match lease {
             Err(error) if error.kind() == ErrorKind::Timeout => Ok(None),
             lease => lease.map(|lease| Some(lease.into())),
         };
-        Self { client: client.clone(), name: name.into(), options, finish }
+        Self { client: client.clone(), target, options, finish }
     }
 }
 
@@ -74,10 +92,11 @@ impl<T> Acquire<T> {
         self
     }
 
-    /// Sets every option at once. A try stays a try.
+    /// Sets every option at once. A try stays a try, and a campaign keeps its value.
     pub fn options(mut self, options: AcquireOptions) -> Self {
         let tries = self.options.timeout.filter(Duration::is_zero);
-        self.options = AcquireOptions { timeout: tries.or(options.timeout), ..options };
+        let (timeout, label) = (tries.or(options.timeout), options.label.or(self.options.label));
+        self.options = AcquireOptions { timeout, label, ..options };
         self
     }
 }
@@ -87,38 +106,49 @@ impl<T> IntoFuture for Acquire<T> {
     type IntoFuture = Acquiring<T>;
 
     fn into_future(self) -> Acquiring<T> {
-        let Self { client, name, options, finish } = self;
-        let request =
-            Request::new(name, options).and_then(|request| Ok((client.session()?, request)));
-        Acquiring {
-            _client: client,
-            request: Some(request),
-            ticket: None,
-            sender: Sender::Either,
-            finish,
-        }
+        let Self { client, target, options, finish } = self;
+        let work = match target {
+            Target::One(name) => {
+                let request = Request::new(name, options);
+                let claiming = request.and_then(|request| Ok(client.session()?.acquire(request)));
+                Work::Claim(claiming, client)
+            }
+            Target::All(names) => Work::Recipe(Task::new(&client, |session| {
+                let first =
+                    names.first().ok_or_else(|| Error::invalid("there are no lock names"))?;
+                Ok(multi::run(session, Request::new(Arc::clone(first), options)?, names))
+            })),
+            Target::Once(name, cooldown) => Work::Recipe(Task::new(&client, |session| {
+                Ok(once::run(session, Request::new(name, options)?, cooldown))
+            })),
+        };
+        Acquiring { work, finish }
     }
 }
 
-/// An acquire in progress. Dropping it withdraws the claim, or releases it if it was granted.
+/// An acquire in progress. Dropping it withdraws its claims, or releases those that were granted.
 #[must_use = "nothing is asked of the store until this is awaited"]
 pub struct Acquiring<T> {
-    /// Keeps the session from retiring before the first poll.
-    _client: Client,
-    request: Option<Result<(Arc<Session>, Request)>>,
-    ticket: Option<Ticket>,
-    sender: Sender,
+    work: Work,
     finish: fn(Result<Lease>) -> Result<T>,
+}
+
+enum Work {
+    /// The client keeps the session from retiring before the first poll.
+    Claim(Result<Claiming>, #[expect(dead_code)] Client),
+    Recipe(Task<Lease>),
 }
 
 impl<T> Acquiring<T> {
     /// Has the calling thread send the request. Returns the session for it to drive.
     #[cfg(not(target_family = "wasm"))]
     pub(crate) fn start_blocking(&mut self) -> Option<Arc<Session>> {
-        self.sender = Sender::Caller;
-        match &self.request {
-            Some(request) => request.as_ref().ok().map(|(session, _)| Arc::clone(session)),
-            None => self.ticket.as_ref().map(|ticket| Arc::clone(&ticket.session)),
+        match &mut self.work {
+            Work::Claim(claiming, _) => claiming.as_mut().ok().map(|claiming| {
+                claiming.sender = Sender::Caller;
+                Arc::clone(&claiming.session)
+            }),
+            Work::Recipe(task) => task.session.clone(),
         }
     }
 }
@@ -127,20 +157,46 @@ impl<T> Future for Acquiring<T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        let lease = ready!(match &mut self.work {
+            Work::Claim(Ok(claiming), _) => Pin::new(claiming).poll(cx),
+            Work::Claim(Err(error), _) => Poll::Ready(Err(error.clone())),
+            Work::Recipe(task) => Pin::new(task).poll(cx),
+        });
+        Poll::Ready((self.finish)(lease))
+    }
+}
+
+/// The acquire of one name, which starts at its first poll.
+pub(crate) struct Claiming {
+    session: Arc<Session>,
+    request: Option<Request>,
+    ticket: Option<Ticket>,
+    sender: Sender,
+}
+
+impl Session {
+    pub(crate) fn acquire(self: &Arc<Self>, request: Request) -> Claiming {
+        let (session, request) = (Arc::clone(self), Some(request));
+        Claiming { session, request, ticket: None, sender: Sender::Either }
+    }
+}
+
+impl Future for Claiming {
+    type Output = Result<Lease>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Lease>> {
         let mut first = None;
         if let Some(request) = self.request.take() {
-            let (session, request) = request?;
+            let session = Arc::clone(&self.session);
             let (ticket, poll) = Ticket::start(session, self.sender, cx.waker(), |engine, now| {
                 engine.acquire(request, now)
             });
             (self.ticket, first) = (Some(ticket), Some(poll));
         }
         let ticket = self.ticket.as_mut().expect("a finished future is not polled again");
-        let lease =
-            ready!(first.unwrap_or_else(|| ticket.poll(cx.waker()))).map(|outcome| match outcome {
-                Outcome::Held(hold) => Lease::new(Arc::clone(&ticket.session), hold),
-                Outcome::Done => unreachable!("an acquire ends in a hold or an error"),
-            });
-        Poll::Ready((self.finish)(lease))
+        first.unwrap_or_else(|| ticket.poll(cx.waker())).map_ok(|outcome| match outcome {
+            Outcome::Held(hold) => Lease::new(Arc::clone(&ticket.session), [hold].into()),
+            _ => unreachable!("an acquire ends in a hold or an error"),
+        })
     }
 }

@@ -15,9 +15,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::acquire::Target;
 use crate::host::native::{Native, park_on};
 use crate::session::{Sender, Session};
-use crate::{Acquire, Completion, Options, Result};
+use crate::{Acquire, Completion, Election, Latch, Options, Result, Task, Write};
 
 /// See [`crate::Client`].
 #[derive(Clone, Debug)]
@@ -43,12 +44,45 @@ impl Client {
 
     /// Waits for the lock `name`, in arrival order. End the chain with [`Acquire::wait`].
     pub fn acquire(&self, name: impl AsRef<str>) -> Acquire<Lease> {
-        Acquire::waiting(&self.0, name.as_ref())
+        Acquire::waiting(&self.0, Target::one(name))
     }
 
     /// Asks for the lock `name` once; `None` means that it is busy.
     pub fn try_acquire(&self, name: impl AsRef<str>) -> Acquire<Option<Lease>> {
-        Acquire::trying(&self.0, name.as_ref())
+        Acquire::trying(&self.0, Target::one(name))
+    }
+
+    /// See [`crate::Client::lock_all`].
+    pub fn lock_all(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Acquire<Lease> {
+        Acquire::waiting(&self.0, Target::all(names))
+    }
+
+    /// See [`crate::Client::try_lock_all`].
+    pub fn try_lock_all(
+        &self,
+        names: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Acquire<Option<Lease>> {
+        Acquire::trying(&self.0, Target::all(names))
+    }
+
+    /// See [`crate::Client::once`].
+    pub fn once(&self, name: impl AsRef<str>, cooldown: Duration) -> Acquire<Option<Lease>> {
+        Acquire::trying(&self.0, Target::Once(name.as_ref().into(), cooldown))
+    }
+
+    /// See [`crate::Client::cell`]. End each call with `wait`.
+    pub fn cell(&self, name: impl AsRef<str>) -> crate::Cell {
+        self.0.cell(name)
+    }
+
+    /// See [`crate::Client::election`]. End each call with `wait`.
+    pub fn election(&self, name: impl AsRef<str>) -> Election {
+        self.0.election(name)
+    }
+
+    /// See [`crate::Client::latch`]. End each call with `wait`.
+    pub fn latch(&self, name: impl AsRef<str>, count: i64) -> Latch {
+        self.0.latch(name, count)
     }
 
     /// Invalidates every lease, then releases them. Waiting and later calls fail with `Closed`.
@@ -107,7 +141,21 @@ impl Completion {
     }
 
     pub(crate) fn session(&self) -> Option<Arc<Session>> {
-        self.0.iter().flatten().next().map(|ticket| Arc::clone(&ticket.session))
+        self.tickets.first().map(|ticket| Arc::clone(&ticket.session))
+    }
+}
+
+impl<T> Task<T> {
+    /// Runs the call on the calling thread.
+    pub fn wait(mut self) -> Result<T> {
+        block_on(self.session.clone(), &mut self, None).expect(NO_LIMIT)
+    }
+}
+
+impl Write {
+    /// Runs the write on the calling thread.
+    pub fn wait(self) -> Result<u64> {
+        self.into_future().wait()
     }
 }
 

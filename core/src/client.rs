@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 
+use crate::acquire::Target;
 use crate::config::Config;
 use crate::host::Host;
 use crate::session::{Sender, Session};
@@ -63,18 +65,37 @@ impl Client {
             Ok(session) => {
                 Completion::start(&session, Sender::Either, |engine, now| engine.connect(now))
             }
-            Err(error) => Completion(Err(error)),
+            Err(error) => Completion::failed(error),
         }
     }
 
     /// Waits for the lock `name`, in arrival order.
     pub fn acquire(&self, name: impl AsRef<str>) -> Acquire<Lease> {
-        Acquire::waiting(self, name.as_ref())
+        Acquire::waiting(self, Target::one(name))
     }
 
     /// Asks for the lock `name` once; `None` means that it is busy.
     pub fn try_acquire(&self, name: impl AsRef<str>) -> Acquire<Option<Lease>> {
-        Acquire::trying(self, name.as_ref())
+        Acquire::trying(self, Target::one(name))
+    }
+
+    /// Waits for all of `names` under one timeout, free of deadlock whatever their order.
+    pub fn lock_all(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Acquire<Lease> {
+        Acquire::waiting(self, Target::all(names))
+    }
+
+    /// Asks for all of `names` once; `None` means that one is busy.
+    pub fn try_lock_all(
+        &self,
+        names: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Acquire<Option<Lease>> {
+        Acquire::trying(self, Target::all(names))
+    }
+
+    /// Lets one caller run the job `name`. `None` means that it is running, or that it started
+    /// less than `cooldown` ago on the store's clock.
+    pub fn once(&self, name: impl AsRef<str>, cooldown: Duration) -> Acquire<Option<Lease>> {
+        Acquire::trying(self, Target::Once(name.as_ref().into(), cooldown))
     }
 
     /// Invalidates every lease, then releases them. Waiting and later calls fail with `Closed`.
@@ -90,7 +111,7 @@ impl Client {
             Some(session) => Completion::start(&session, Sender::Either, |engine, now| {
                 Ok(engine.close(false, now))
             }),
-            None => Completion(Ok(None)),
+            None => Completion::default(),
         }
     }
 

@@ -9,7 +9,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// What went wrong. The kinds are the same in every language, and their numbers never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ErrorKind {
-    /// The lock stayed busy until the timeout. The message says who holds it.
+    /// A wait reached its timeout. For a lock, the message says who holds it.
     Timeout = 1,
     /// The lease ended before its holder released it.
     LockLost = 2,
@@ -21,7 +21,7 @@ pub enum ErrorKind {
     Unsupported = 5,
     /// An address, name, option or duration is not acceptable.
     InvalidArgument = 6,
-    /// A conditional write found another version.
+    /// A conditional write found another version, or a higher token.
     Conflict = 7,
     /// The caller cancelled the call.
     Cancelled = 8,
@@ -51,6 +51,10 @@ impl Error {
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    pub(crate) fn timeout(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Timeout, message)
     }
 
     pub(crate) fn unavailable(message: impl Into<String>) -> Self {

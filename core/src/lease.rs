@@ -7,37 +7,47 @@ use std::sync::{Arc, Mutex};
 use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
-use crate::engine::{End, Hold};
-use crate::host::Host;
+use smallvec::SmallVec;
+
+use crate::engine::{End, Engine, Hold};
+use crate::host::{Host, Instant};
 use crate::session::{Sender, Session};
 use crate::{Completion, Error, Owner, Result, lock};
+
+/// One for each name, in the order in which they were given.
+type Holds = SmallVec<[Arc<Hold>; 1]>;
 
 /// A held lock. It renews itself until it is released, dropped or lost.
 #[must_use = "dropping a lease releases the lock"]
 pub struct Lease {
     session: Arc<Session>,
-    hold: Arc<Hold>,
+    pub(crate) holds: Holds,
     let_go: AtomicBool,
 }
 
 impl Lease {
-    pub(crate) fn new(session: Arc<Session>, hold: Arc<Hold>) -> Self {
-        Self { session, hold, let_go: AtomicBool::new(false) }
+    pub(crate) fn new(session: Arc<Session>, holds: Holds) -> Self {
+        Self { session, holds, let_go: AtomicBool::new(false) }
     }
 
-    /// The lock's name, without the client's prefix.
+    /// The lock's name, without the client's prefix. Of several, the first that was given.
     pub fn name(&self) -> &str {
-        &self.hold.name
+        &self.holds[0].name
     }
 
     /// The fencing token: positive, below 2^53, and above that of every earlier conflicting grant.
     pub fn token(&self) -> u64 {
-        self.hold.token
+        self.holds[0].token
+    }
+
+    /// Each name with its token, in the order in which they were given.
+    pub fn tokens(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
+        self.holds.iter().map(|hold| (&*hold.name, hold.token))
     }
 
     /// The handle with which to re-enter this lock.
     pub fn owner(&self) -> Owner {
-        self.hold.owner
+        self.holds[0].owner
     }
 
     /// Whether the lock is still held. This turns false before a rival can be granted, and stays so.
@@ -52,7 +62,7 @@ impl Lease {
 
     /// Fails with `LockLost`, and the reason, unless the lease is valid.
     pub fn check(&self) -> Result<()> {
-        self.standing().map(drop).map_err(|end| end.error(self.name()))
+        self.standing().map(drop).map_err(|(end, name)| end.error(name))
     }
 
     /// Completes with the reason when the lease is lost, or with `None` when it is released.
@@ -68,13 +78,22 @@ impl Lease {
         }
         let watcher = Watcher {
             host,
-            hold: Arc::clone(&self.hold),
+            holds: self.holds.clone(),
             callback: Mutex::new(Some(Box::new(callback))),
         };
         let waker = Waker::from(Arc::new(watcher));
         if self.poll_lost(&waker).is_ready() {
             waker.wake();
         }
+    }
+
+    /// Turns an exclusive lease into a shared one, with the same token and nobody in between. From
+    /// this call on, count it as shared, even if the store's answer is `Unavailable`.
+    pub fn downgrade(&self) -> Completion {
+        if let Err(error) = self.check() {
+            return Completion::failed(error);
+        }
+        Completion::start_each(&self.session, Sender::Either, &self.holds, Engine::downgrade)
     }
 
     /// Releases the lock. Await the result to hear the store's answer: `LockLost` if the lease had
@@ -86,13 +105,13 @@ impl Lease {
     /// Only the first call does anything.
     pub(crate) fn let_go(&self, sender: Sender, wait: bool) -> Completion {
         if self.let_go.swap(true, SeqCst) {
-            return Completion(Ok(None));
+            return Completion::default();
         }
         if self.session.host.is_inherited() {
-            return Completion(Err(End::Inherited.error(self.name())));
+            return Completion::failed(End::Inherited.error(self.name()));
         }
-        Completion::start(&self.session, sender, |engine, now| {
-            engine.release(&self.hold, wait, now)
+        Completion::start_each(&self.session, sender, &self.holds, |engine, hold, now| {
+            engine.release(hold, wait, now)
         })
     }
 
@@ -103,19 +122,32 @@ impl Lease {
     }
 
     pub(crate) fn poll_lost(&self, waker: &Waker) -> Poll<Option<Error>> {
-        let host = &self.session.host;
-        let end = if host.is_inherited() {
-            Some(End::Inherited)
-        } else {
-            self.hold.watch(waker, host.now())
-        };
-        end.map_or(Poll::Pending, |end| Poll::Ready(end.loss(self.name())))
+        if !self.session.host.is_inherited() {
+            // Bound holds end together, so one of them is enough to watch.
+            self.holds[0].watch(waker, self.session.host.now());
+        }
+        self.standing().err().map_or(Poll::Pending, |(end, name)| Poll::Ready(end.loss(name)))
     }
 
-    fn standing(&self) -> std::result::Result<Duration, End> {
-        let host = &self.session.host;
-        if host.is_inherited() { Err(End::Inherited) } else { self.hold.remaining(host.now()) }
+    fn standing(&self) -> Standing<'_> {
+        match &self.session.host {
+            host if host.is_inherited() => Err((End::Inherited, self.name())),
+            host => standing(&self.holds, host.now()),
+        }
     }
+}
+
+/// The validity left, or an end and the name that met it.
+type Standing<'a> = std::result::Result<Duration, (End, &'a str)>;
+
+fn standing(holds: &[Arc<Hold>], now: Instant) -> Standing<'_> {
+    let each = holds.iter().map(|hold| hold.remaining(now).map_err(|end| (end, &*hold.name)));
+    // The cause of a loss comes before its effects, and those before a release that followed.
+    let rank = |standing: &Standing| match standing {
+        Err((end, _)) => (u8::from(*end == End::Bound) + 2 * u8::from(*end == End::Released), None),
+        Ok(left) => (3, Some(*left)),
+    };
+    each.min_by_key(rank).expect("a lease has a name")
 }
 
 impl Drop for Lease {
@@ -139,14 +171,14 @@ type Callback = Box<dyn FnOnce(Error) + Send>;
 
 struct Watcher {
     host: Arc<dyn Host>,
-    hold: Arc<Hold>,
+    holds: Holds,
     callback: Mutex<Option<Callback>>,
 }
 
 impl Wake for Watcher {
     fn wake(self: Arc<Self>) {
         let loss =
-            self.hold.remaining(self.host.now()).err().and_then(|end| end.loss(&self.hold.name));
+            standing(&self.holds, self.host.now()).err().and_then(|(end, name)| end.loss(name));
         if let (Some(error), Some(callback)) = (loss, lock(&self.callback).take()) {
             self.host.defer(Box::new(move || callback(error)));
         }

@@ -27,18 +27,22 @@ mod engine;
 mod error;
 pub mod host;
 mod lease;
+mod recipes;
 mod request;
 mod session;
 #[cfg(all(test, feature = "memory"))]
 mod simulation;
+mod task;
 
 pub use acquire::{Acquire, Acquiring};
 pub use client::Client;
 pub use config::{Credentials, Options, Value};
 pub use error::{Error, ErrorKind, Result};
 pub use lease::Lease;
+pub use recipes::{Cell, Election, Entry, Latch, Leader, Write, stripe};
 pub use request::{AcquireOptions, Owner};
 pub use session::Completion;
+pub use task::Task;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -67,10 +67,7 @@ pub(crate) struct Request {
 impl Request {
     pub fn new(name: Arc<str>, options: AcquireOptions) -> Result<Self> {
         let AcquireOptions { timeout, shared, limit, owner, label, max_hold, caller } = options;
-        if name.is_empty() {
-            return Err(Error::invalid("the lock name is empty"));
-        }
-        check_text("the lock name", &name, MAX_NAME)?;
+        check_name("the lock name", &name)?;
         if let Some(label) = &label {
             check_text("label", label, MAX_LABEL)?;
         }
@@ -96,6 +93,13 @@ impl Request {
     pub fn is_try(&self) -> bool {
         self.timeout == Some(Duration::ZERO)
     }
+}
+
+pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
+    if name.is_empty() {
+        return Err(Error::invalid(format!("{what} is empty")));
+    }
+    check_text(what, name, MAX_NAME)
 }
 
 pub(crate) fn check_text(what: &str, text: &str, most: usize) -> Result<()> {

@@ -5,13 +5,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
+
+use smallvec::SmallVec;
 
 use crate::backend::{Identity, Member};
 use crate::config::Config;
 use crate::engine::driver::{Driver, Need, Shared};
 use crate::engine::{CallId, Engine, Outcome, Timing};
 use crate::host::{Host, Instant};
+use crate::recipes::Turns;
 use crate::{Error, ErrorKind, Result, lock};
 
 pub(crate) struct Session {
@@ -21,6 +24,7 @@ pub(crate) struct Session {
     /// Wakes the host's task, which polls the driver whenever a caller does not.
     task: OnceLock<Waker>,
     wrecked: AtomicBool,
+    pub turns: Turns,
 }
 
 /// Who sends the requests that an action leaves in the outbox.
@@ -50,10 +54,11 @@ impl Session {
         let store = config.store.fresh().unwrap_or_else(|| Arc::clone(&config.store));
         let session = Arc::new(Self {
             host,
-            shared: Mutex::new(Shared::new(Engine::new(timing, config.store.to_string()))),
+            shared: Mutex::new(Shared::new(Engine::new(timing, store.to_string(), store.lacks()))),
             driver: Mutex::new(Driver::new(store, member, timing)),
             task: OnceLock::new(),
             wrecked: AtomicBool::new(false),
+            turns: Turns::default(),
         });
         // The task owns the session, so leases keep renewing when every handle has been dropped.
         let this = Arc::clone(&session);
@@ -77,10 +82,7 @@ impl Session {
         action: impl FnOnce(&mut Engine, Instant) -> T,
     ) -> Result<T> {
         if self.host.is_inherited() {
-            return Err(Error::new(
-                ErrorKind::Closed,
-                "the call was started by the parent process",
-            ));
+            return Err(inherited());
         }
         let mut shared = lock(&self.shared);
         let result = catch_unwind(AssertUnwindSafe(|| action(&mut shared.engine, self.host.now())));
@@ -138,6 +140,10 @@ impl Session {
     }
 }
 
+pub(crate) fn inherited() -> Error {
+    Error::new(ErrorKind::Closed, "the call was started by the parent process")
+}
+
 pub(crate) fn cannot_start(cause: std::io::Error) -> Error {
     Error::unavailable(format!("cannot start the client's thread: {cause}"))
 }
@@ -187,19 +193,46 @@ impl Drop for Ticket {
     }
 }
 
-/// The store's answer to a connect, a release or a close. The request has already been made, and
-/// a release or a close goes on even if this is dropped.
+/// The store's answer to a connect, a downgrade, a release or a close. The request has already
+/// been made, and all but a connect go on even if this is dropped.
 #[must_use = "await this to learn the outcome"]
-pub struct Completion(pub(crate) Result<Option<Ticket>>);
+#[derive(Default)]
+pub struct Completion {
+    pub(crate) tickets: SmallVec<[Ticket; 1]>,
+    /// The first failure, which is reported once every call has ended.
+    pub(crate) error: Option<Error>,
+}
 
 impl Completion {
+    pub(crate) fn failed(error: Error) -> Self {
+        Self { tickets: SmallVec::new(), error: Some(error) }
+    }
+
     pub(crate) fn start(
         session: &Arc<Session>,
         sender: Sender,
-        start: impl FnOnce(&mut Engine, Instant) -> Result<Option<CallId>>,
+        mut start: impl FnMut(&mut Engine, Instant) -> Result<Option<CallId>>,
     ) -> Self {
-        let call = session.act(sender, start).and_then(|call| call);
-        Self(call.map(|call| call.map(|call| Ticket::new(Arc::clone(session), call))))
+        Self::start_each(session, sender, &[()], |engine, (), now| start(engine, now))
+    }
+
+    pub(crate) fn start_each<T>(
+        session: &Arc<Session>,
+        sender: Sender,
+        items: &[T],
+        mut start: impl FnMut(&mut Engine, &T, Instant) -> Result<Option<CallId>>,
+    ) -> Self {
+        let calls = session.act(sender, |engine, now| {
+            items.iter().map(|item| start(engine, item, now)).collect::<SmallVec<[_; 1]>>()
+        });
+        let mut all = Self { tickets: SmallVec::new(), error: calls.as_ref().err().cloned() };
+        for call in calls.into_iter().flatten() {
+            match call {
+                Ok(call) => all.tickets.extend(call.map(|it| Ticket::new(Arc::clone(session), it))),
+                Err(error) => drop(all.error.get_or_insert(error)),
+            }
+        }
+        all
     }
 }
 
@@ -207,10 +240,11 @@ impl Future for Completion {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        match &mut self.0 {
-            Ok(Some(ticket)) => ticket.poll(cx.waker()).map_ok(drop),
-            Ok(None) => Poll::Ready(Ok(())),
-            Err(error) => Poll::Ready(Err(error.clone())),
+        while let Some(ticket) = self.tickets.last_mut() {
+            let outcome = ready!(ticket.poll(cx.waker()));
+            self.tickets.pop();
+            self.error = self.error.take().or(outcome.err());
         }
+        Poll::Ready(self.error.clone().map_or(Ok(()), Err))
     }
 }

@@ -3,6 +3,7 @@
 //! A backend carries out [`Op`]s and reports [`Event`]s. It keeps no deadlines and makes no
 //! retries: when a [`Link`] breaks or falls silent, the engine opens another and asks again.
 
+mod ask;
 #[cfg(any(feature = "memory", feature = "sql", feature = "zookeeper"))]
 pub(crate) mod grant;
 #[cfg(feature = "remote")]
@@ -22,6 +23,7 @@ use std::sync::Arc;
 use std::task::Context;
 use std::time::Duration;
 
+pub(crate) use self::ask::{Answer, Ask, Lacks, Question, Stamp, Stored};
 #[cfg(any(feature = "sql", feature = "zookeeper"))]
 use self::opening::first_reachable;
 pub(crate) use self::opening::open;
@@ -32,6 +34,10 @@ use crate::{Error, Result};
 pub(crate) trait Store: fmt::Display + Send + Sync {
     /// Makes one attempt to connect. Dropping the future abandons the attempt.
     fn connect(&self, member: Arc<Member>) -> BoxFuture<Result<Box<dyn Link>>>;
+
+    fn lacks(&self) -> Lacks {
+        Lacks::default()
+    }
 
     /// Whether an attempt to connect would break the one before it.
     fn attempts_collide(&self) -> bool {
@@ -129,6 +135,7 @@ impl Mode {
 /// One request about one claim. A repeat has no further effect, and each runs the grant rule.
 #[derive(Clone, Debug)]
 pub(crate) struct Op {
+    /// A question has a number from the same series.
     pub claim: ClaimId,
     pub name: Arc<str>,
     pub verb: Verb,
@@ -138,6 +145,20 @@ pub(crate) struct Op {
     /// With the renewal of a lease.
     #[cfg_attr(not(feature = "redis"), expect(dead_code))]
     pub held: Option<Held>,
+}
+
+impl Op {
+    pub fn ask(&self) -> Option<&Ask> {
+        if let Verb::Ask(question) = &self.verb { Some(&question.ask) } else { None }
+    }
+
+    /// See [`Question::doubt`].
+    #[cfg(feature = "remote")]
+    fn doubt(&self) {
+        if let Verb::Ask(question) = &self.verb {
+            question.doubt();
+        }
+    }
 }
 
 /// What a store that has lost a lease needs, to take it back while it grants nothing.
@@ -158,6 +179,8 @@ pub(crate) enum Verb {
     Renew,
     /// Removes the claim, granted or not.
     Leave,
+    /// Replied to with `Answer` or `Failed`.
+    Ask(Arc<Question>),
 }
 
 #[derive(Clone, Debug)]
@@ -176,6 +199,7 @@ pub(crate) enum Reply {
     Left,
     /// The store does not have the claim, or no longer protects it.
     Gone,
+    Answer(Answer),
     Failed(Error),
 }
 
@@ -188,6 +212,8 @@ pub(crate) enum Event {
         name: Arc<str>,
         token: u64,
     },
+    /// The cell or the holder of this name may have changed.
+    Changed(Arc<str>),
     /// The store can now promise more for every claim, and a renewal will say so.
     #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Renewable,

@@ -3,18 +3,23 @@
 use std::future::poll_fn;
 use std::ops::Deref;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::{Desk, guard};
 use crate::blocking::block_on;
-use crate::session::Sender;
-use crate::{AcquireOptions, Acquiring, Client, Completion, Error, Lease, Result};
+use crate::host::BoxFuture;
+use crate::session::{Sender, Session};
+use crate::{
+    Acquire, AcquireOptions, Acquiring, Cell, Client, Completion, Entry, Error, Leader, Lease,
+    Result, Task, Write,
+};
 
 /// How long a blocking call stays away from its host, which may have a signal to handle.
 const SLICE: Duration = Duration::from_millis(50);
 
-/// A call in progress, which yields a lease if it is an acquire. Dropping it cancels it.
+/// A call in progress. Dropping it cancels it.
 pub struct Call(Kind);
 
 enum Kind {
@@ -22,17 +27,66 @@ enum Kind {
     Try(Acquiring<Option<Lease>>),
     Other(Completion),
     Request(Desk),
+    Steps(Option<Arc<Session>>, BoxFuture<Result<Outcome>>),
+}
+
+/// What a call yields.
+pub enum Outcome {
+    /// It is done; or the lock is busy, the job is skipped, the cell is empty, nobody leads.
+    Nothing,
+    /// A grant.
+    Lease(HostLease),
+    /// A cell's new version, or how many a latch still waits for.
+    Number(u64),
+    /// A cell's value.
+    Entry(Entry),
+    /// An election's leader.
+    Leader(Leader),
+}
+
+impl From<()> for Outcome {
+    fn from((): ()) -> Self {
+        Self::Nothing
+    }
+}
+
+impl From<u64> for Outcome {
+    fn from(number: u64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<Option<Entry>> for Outcome {
+    fn from(entry: Option<Entry>) -> Self {
+        entry.map_or(Self::Nothing, Self::Entry)
+    }
+}
+
+impl From<Option<Leader>> for Outcome {
+    fn from(leader: Option<Leader>) -> Self {
+        leader.map_or(Self::Nothing, Self::Leader)
+    }
 }
 
 impl Call {
     /// An acquire, which starts when it is first polled or waited for.
     pub fn acquire(client: &Client, name: &str, options: AcquireOptions) -> Self {
-        Self(Kind::Acquire(client.acquire(name).options(options).into_future()))
+        client.acquire(name).options(options).into()
     }
 
     /// A try, which yields no lease when the lock is busy.
     pub fn try_acquire(client: &Client, name: &str, options: AcquireOptions) -> Self {
-        Self(Kind::Try(client.try_acquire(name).options(options).into_future()))
+        client.try_acquire(name).options(options).into()
+    }
+
+    /// One attempt of an `update`: writes `value` if the cell has `version`, and yields the new one
+    /// as a `Number`. Otherwise it yields what a `get` would, for the user's function to see next.
+    pub fn offer(cell: &Cell, version: u64, value: &[u8]) -> Self {
+        Self::steps(cell.offer(version, value), |it| it.map_or_else(Outcome::from, Outcome::Number))
+    }
+
+    fn steps<T: 'static>(task: Task<T>, convert: fn(T) -> Outcome) -> Self {
+        Self(Kind::Steps(task.session.clone(), Box::pin(async move { task.await.map(convert) })))
     }
 
     /// Ends when a connection wants credentials, or with `Closed` once none ever will.
@@ -42,15 +96,12 @@ impl Call {
 
     /// Blocks for a moment at most. Leave the host's locks first, and check for interrupts between
     /// calls.
-    pub fn wait(&mut self) -> Poll<Result<Option<HostLease>>> {
+    pub fn wait(&mut self) -> Poll<Result<Outcome>> {
         self.block(Some(SLICE), |_| false)
     }
 
     /// Blocks until the call ends or `stop` says true. `stop` is asked again when its waker is woken.
-    pub fn wait_unless(
-        &mut self,
-        stop: impl FnMut(&Waker) -> bool,
-    ) -> Poll<Result<Option<HostLease>>> {
+    pub fn wait_unless(&mut self, stop: impl FnMut(&Waker) -> bool) -> Poll<Result<Outcome>> {
         self.block(None, stop)
     }
 
@@ -58,12 +109,13 @@ impl Call {
         &mut self,
         limit: Option<Duration>,
         mut stop: impl FnMut(&Waker) -> bool,
-    ) -> Poll<Result<Option<HostLease>>> {
+    ) -> Poll<Result<Outcome>> {
         let session = match &mut self.0 {
             Kind::Acquire(call) => call.start_blocking(),
             Kind::Try(call) => call.start_blocking(),
             Kind::Other(call) => call.session(),
             Kind::Request(_) => None,
+            Kind::Steps(session, _) => session.clone(),
         };
         let mut step = poll_fn(|cx| {
             if stop(cx.waker()) {
@@ -76,15 +128,42 @@ impl Call {
     }
 
     /// Never blocks. While the call is pending, `waker` is woken when it is worth polling again.
-    pub fn poll(&mut self, waker: &Waker) -> Poll<Result<Option<HostLease>>> {
+    pub fn poll(&mut self, waker: &Waker) -> Poll<Result<Outcome>> {
         let cx = &mut Context::from_waker(waker);
-        let outcome = guard(|| match &mut self.0 {
-            Kind::Acquire(call) => Pin::new(call).poll(cx).map_ok(Some),
-            Kind::Try(call) => Pin::new(call).poll(cx),
-            Kind::Other(call) => Pin::new(call).poll(cx).map_ok(|()| None),
-            Kind::Request(desk) => desk.poll(waker).map_ok(|()| None),
-        })?;
-        outcome.map_ok(|lease| lease.map(HostLease))
+        let held = |lease| Outcome::Lease(HostLease(lease));
+        guard(|| match &mut self.0 {
+            Kind::Acquire(call) => Pin::new(call).poll(cx).map_ok(held),
+            Kind::Try(call) => {
+                Pin::new(call).poll(cx).map_ok(|it| it.map_or(Outcome::Nothing, held))
+            }
+            Kind::Other(call) => Pin::new(call).poll(cx).map_ok(Outcome::from),
+            Kind::Request(desk) => desk.poll(waker).map_ok(Outcome::from),
+            Kind::Steps(_, steps) => steps.as_mut().poll(cx),
+        })?
+    }
+}
+
+impl From<Acquire<Lease>> for Call {
+    fn from(acquire: Acquire<Lease>) -> Self {
+        Self(Kind::Acquire(acquire.into_future()))
+    }
+}
+
+impl From<Acquire<Option<Lease>>> for Call {
+    fn from(acquire: Acquire<Option<Lease>>) -> Self {
+        Self(Kind::Try(acquire.into_future()))
+    }
+}
+
+impl<T: Into<Outcome> + 'static> From<Task<T>> for Call {
+    fn from(task: Task<T>) -> Self {
+        Self::steps(task, T::into)
+    }
+}
+
+impl From<Write> for Call {
+    fn from(write: Write) -> Self {
+        write.into_future().into()
     }
 }
 
@@ -106,7 +185,7 @@ impl HostLease {
 
     /// Releases without waiting for the store. Fails if the lease is known to be lost.
     pub fn release_now(&self) -> Result<()> {
-        self.0.let_go(Sender::Caller, false).0.map(drop)
+        self.0.let_go(Sender::Caller, false).error.map_or(Ok(()), Err)
     }
 
     /// Ready with the reason when the lease is lost, or with `None` when it is released.

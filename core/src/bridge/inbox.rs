@@ -5,7 +5,7 @@ use std::task::{Poll, Waker};
 
 use rustc_hash::FxHashMap;
 
-use super::{Call, HostLease, Level, Port, take_logs};
+use super::{Call, HostLease, Level, Outcome, Port, take_logs};
 use crate::{Error, Result, lock};
 
 /// The tag under which log messages ring.
@@ -13,8 +13,8 @@ const LOGS: u64 = u64::MAX;
 
 /// One piece of news. A tag gets one notice at most.
 pub enum Notice {
-    /// The call has ended, with a lease if it was granted.
-    Done(u64, Result<Option<HostLease>>),
+    /// The call has ended.
+    Done(u64, Result<Outcome>),
     /// The watched lease has ended: lost for this reason, or else released.
     Ended(u64, Option<Error>),
     /// A message for the host's logger.
@@ -23,7 +23,7 @@ pub enum Notice {
 
 enum Entry {
     Call(Call),
-    Done(Result<Option<HostLease>>),
+    Done(Result<Outcome>),
     Watch(Arc<HostLease>),
 }
 
@@ -69,7 +69,7 @@ impl Inbox {
     /// Withdraws a call or a watch. False if its notice has already been drained.
     pub fn cancel(&self, tag: u64) -> bool {
         let entry = lock(&self.entries).remove(&tag);
-        if let Some((Entry::Done(Ok(Some(lease))), _)) = &entry {
+        if let Some((Entry::Done(Ok(Outcome::Lease(lease))), _)) = &entry {
             let _ = lease.release_now();
         }
         entry.is_some()
@@ -90,7 +90,7 @@ impl Inbox {
             let news = match entry {
                 Entry::Call(call) => call.poll(waker).map(|outcome| Notice::Done(tag, outcome)),
                 Entry::Done(outcome) => {
-                    Poll::Ready(Notice::Done(tag, std::mem::replace(outcome, Ok(None))))
+                    Poll::Ready(Notice::Done(tag, std::mem::replace(outcome, Ok(Outcome::Nothing))))
                 }
                 Entry::Watch(lease) => lease.poll_lost(waker).map(|loss| Notice::Ended(tag, loss)),
             };

@@ -12,7 +12,7 @@ mod port;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use self::call::{Call, HostLease};
+pub use self::call::{Call, HostLease, Outcome};
 pub use self::desk::Desk;
 pub use self::exit::at_exit;
 pub(crate) use self::exit::register;

@@ -9,11 +9,11 @@ use super::calls::{Outcome, Purpose};
 use super::claims::Phase;
 use super::outbox::Lane;
 use super::upkeep::Timer;
-use super::{CallId, End, Engine, Hold, LinkState, Timing};
+use super::{CallId, End, Engine, Hold, Timing};
 use crate::backend::{Blocker, ClaimId, Mode};
 use crate::host::Instant;
 use crate::request::Request;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 pub(super) struct Attempt {
     pub request: Request,
@@ -38,7 +38,7 @@ impl Attempt {
         };
         let blocker =
             blocker.map_or_else(|| "held by another claim".to_owned(), Blocker::to_string);
-        Error::new(ErrorKind::Timeout, format!("the lock {name:?} {waited}: {blocker}"))
+        Error::timeout(format!("the lock {name:?} {waited}: {blocker}"))
     }
 }
 
@@ -93,7 +93,7 @@ impl Engine {
         })
     }
 
-    fn add_hold(&mut self, id: ClaimId, request: &Request, now: Instant) -> Arc<Hold> {
+    pub(super) fn add_hold(&mut self, id: ClaimId, request: &Request, now: Instant) -> Arc<Hold> {
         let claim = self.claim(id);
         let Phase::Granted(token) = claim.phase else {
             unreachable!("only a granted claim is held")
@@ -165,7 +165,7 @@ impl Engine {
 
     /// When a call stops waiting, as things stand.
     pub(super) fn give_up_at(&mut self, call: CallId) -> Instant {
-        let (patience, fresh) = (self.timing.patience, matches!(self.link, LinkState::Fresh(_)));
+        let (patience, fresh) = (self.timing.patience, !self.has_connected());
         let (away, attempt) = (self.calls[call].waker.is_none(), self.attempt(call));
         let (id, offered, impatient) = (attempt.claim, attempt.offered, attempt.started + patience);
         let timeout = if attempt.request.is_try() { impatient } else { attempt.timeout_at() };

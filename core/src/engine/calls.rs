@@ -6,7 +6,7 @@ use std::task::{Poll, Waker};
 use super::acquiring::Attempt;
 use super::upkeep::Timer;
 use super::{End, Engine, Hold};
-use crate::backend::ClaimId;
+use crate::backend::{Answer, ClaimId};
 use crate::host::Instant;
 use crate::{Error, Result};
 
@@ -15,6 +15,7 @@ pub(crate) type CallId = usize;
 pub(crate) enum Outcome {
     Done,
     Held(Arc<Hold>),
+    Answer(Answer),
 }
 
 pub(super) struct Call {
@@ -33,6 +34,8 @@ pub(super) enum Purpose {
     /// `max_hold`. It has no claim, and starts over if the caller returns.
     Missed(Attempt),
     Release(ClaimId),
+    Ask(ClaimId),
+    Listen(Arc<str>),
     Close,
     Finished(Result<Outcome>),
 }
@@ -50,7 +53,10 @@ impl Engine {
         self.stopped.get_or_insert_with(Error::closed);
         for call in self.call_ids() {
             let purpose = &self.calls[call].purpose;
-            if matches!(purpose, Purpose::Connect | Purpose::Acquire(_) | Purpose::Missed(_)) {
+            if !matches!(
+                purpose,
+                Purpose::Withdraw(_) | Purpose::Release(_) | Purpose::Close | Purpose::Finished(_)
+            ) {
                 self.fail(call, Error::closed(), now);
             }
         }
@@ -80,6 +86,8 @@ impl Engine {
         }
         self.timers.clear();
         self.closing.clear();
+        self.queries.clear();
+        self.listeners.clear();
     }
 
     /// Collects a call's outcome, after which its id is no longer valid.
@@ -148,6 +156,8 @@ impl Engine {
             Purpose::Withdraw(Attempt { claim, .. }) | Purpose::Release(claim) => {
                 self.claim(claim).call = None
             }
+            Purpose::Ask(query) => self.drop_query(query),
+            Purpose::Listen(ref name) => drop(self.listeners.remove(&(Arc::clone(name), id))),
             Purpose::Close => self.closing.retain(|other| *other != id),
             Purpose::Connect | Purpose::Missed(_) | Purpose::Finished(_) => {}
         }
@@ -164,10 +174,11 @@ impl Engine {
     /// Ends a call because the store cannot serve it. Letting go never fails for that.
     pub(super) fn stop_waiting(&mut self, id: CallId, cause: Error, now: Instant) {
         match self.calls[id].purpose {
-            Purpose::Connect | Purpose::Acquire(_) | Purpose::Withdraw(_) => {
+            Purpose::Connect | Purpose::Acquire(_) | Purpose::Withdraw(_) | Purpose::Ask(_) => {
                 return self.fail(id, cause, now);
             }
             Purpose::Missed(_) | Purpose::Finished(_) => return,
+            Purpose::Listen(_) => {}
             Purpose::Release(claim) => {
                 let name = &self.claim(claim).request.name;
                 tracing::warn!(

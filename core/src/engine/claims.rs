@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::calls::{Outcome, Purpose};
+use super::calls::Outcome;
 use super::outbox::Lane;
 use super::upkeep::Timer;
 use super::{CallId, End, Engine, Hold};
-use crate::Result;
 use crate::backend::{ClaimId, Mode};
 use crate::host::Instant;
 use crate::request::Request;
@@ -86,40 +85,6 @@ impl Engine {
         id
     }
 
-    /// Ends a hold at its caller's wish. Returns a call if the store's answer is to be awaited.
-    pub fn release(
-        &mut self,
-        hold: &Arc<Hold>,
-        wait: bool,
-        now: Instant,
-    ) -> Result<Option<CallId>> {
-        let id = hold.claim;
-        let ended = hold.remaining(now).and_then(|_| hold.end(End::Released, &mut self.wakers));
-        if let Err(end) = ended {
-            if self.claims.get(&id).is_some_and(|claim| !claim.is_leaving()) {
-                self.abandon(id, end, now);
-            }
-            return Err(end.error(&hold.name));
-        }
-        let holds = &mut self.claim(id).holds;
-        holds.retain(|other| !Arc::ptr_eq(other, hold));
-        let (last, shares_limit) =
-            (holds.is_empty(), holds.iter().any(|other| other.limit == hold.limit));
-        if hold.limit != Instant::NEVER && !shares_limit {
-            self.timers.remove(&(hold.limit, Timer::MaxHold(id)));
-        }
-        if !last {
-            return Ok(None);
-        }
-        self.leave(id, now);
-        if !wait {
-            return Ok(None);
-        }
-        let call = self.add_call(Purpose::Release(id), now + self.timing.patience);
-        self.claim(id).call = Some(call);
-        Ok(Some(call))
-    }
-
     /// Gives up a claim that can no longer be trusted. Holders are told before the store is, and a
     /// caller that still waits starts over.
     pub(super) fn abandon(&mut self, id: ClaimId, end: End, now: Instant) {
@@ -133,6 +98,10 @@ impl Engine {
             tracing::warn!("{}", end.error(&hold.name));
         }
         self.leave(id, now);
+        // A client that closes ends every claim itself, and may have to leave them to lapse.
+        for hold in holds.iter().filter(|_| end != End::Closed) {
+            self.end_group(hold, now);
+        }
         if let Some(call) = call {
             self.begin(call, now);
         }

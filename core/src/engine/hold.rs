@@ -1,12 +1,12 @@
 //! One caller's hold on a granted claim: the part of a lease that is read without the engine.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::task::Waker;
 use std::time::Duration;
 
-use crate::backend::ClaimId;
+use crate::backend::{ClaimId, Mode};
 use crate::host::Instant;
 use crate::request::Request;
 use crate::{Error, ErrorKind, Owner, lock};
@@ -21,9 +21,11 @@ pub(crate) enum End {
     Closed,
     Panicked,
     Inherited,
+    /// It was bound to a hold that has been lost.
+    Bound,
 }
 
-const ENDS: [End; 7] = [
+const ENDS: [End; 8] = [
     End::Released,
     End::Lapsed,
     End::MaxHold,
@@ -31,6 +33,7 @@ const ENDS: [End; 7] = [
     End::Closed,
     End::Panicked,
     End::Inherited,
+    End::Bound,
 ];
 
 impl End {
@@ -57,6 +60,7 @@ impl End {
             Self::Closed => "its client was closed",
             Self::Panicked => "its client hit an internal error",
             Self::Inherited => "it belongs to the parent process",
+            Self::Bound => "another name of its lease was lost",
         };
         Error::new(ErrorKind::LockLost, format!("the lock {name:?} is not held: {why}"))
     }
@@ -69,6 +73,10 @@ pub(crate) struct Hold {
     pub(super) claim: ClaimId,
     /// When `max_hold` runs out.
     pub(super) limit: Instant,
+    /// The holds that are lost with this one.
+    pub(super) group: OnceLock<Arc<Mutex<Vec<Weak<Hold>>>>>,
+    /// Whether its caller only reads, whatever the claim's mode.
+    shared: AtomicBool,
     /// The deadline, or an [`End`]. Once an end, it never changes.
     state: AtomicU64,
     watchers: Mutex<Vec<Waker>>,
@@ -89,9 +97,19 @@ impl Hold {
             owner: request.owner,
             claim,
             limit,
+            group: OnceLock::new(),
+            shared: AtomicBool::new(request.mode == Mode::Shared),
             state: AtomicU64::new(deadline.min(limit).0),
             watchers: Mutex::default(),
         }
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        self.shared.load(SeqCst)
+    }
+
+    pub(super) fn share(&self) {
+        self.shared.store(true, SeqCst);
     }
 
     /// The validity left. A deadline that is seen to have passed is recorded as the end, so that
@@ -131,13 +149,11 @@ impl Hold {
             .map_or(Ok(()), Err)
     }
 
-    /// Has `waker` woken when the hold ends, or returns the end if it has come.
-    pub fn watch(&self, waker: &Waker, now: Instant) -> Option<End> {
+    /// Has `waker` woken when the hold ends, unless it has.
+    pub fn watch(&self, waker: &Waker, now: Instant) {
         let mut watchers = lock(&self.watchers);
-        let end = self.remaining(now).err();
-        if end.is_none() && !watchers.iter().any(|known| known.will_wake(waker)) {
+        if self.remaining(now).is_ok() && !watchers.iter().any(|known| known.will_wake(waker)) {
             watchers.push(waker.clone());
         }
-        end
     }
 }

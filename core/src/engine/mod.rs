@@ -10,11 +10,13 @@
 #![forbid(unsafe_code)]
 
 mod acquiring;
+mod asking;
 mod calls;
 mod claims;
 mod dialer;
 pub(crate) mod driver;
 mod hold;
+mod holding;
 mod outbox;
 mod replies;
 #[cfg(test)]
@@ -22,7 +24,7 @@ mod tests;
 mod timing;
 mod upkeep;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -30,6 +32,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;
 
+use self::asking::Query;
 use self::calls::Call;
 pub(crate) use self::calls::{CallId, Outcome};
 use self::claims::Claim;
@@ -38,7 +41,7 @@ pub(crate) use self::hold::{End, Hold};
 use self::outbox::Outbox;
 pub(crate) use self::timing::Timing;
 use self::upkeep::Timer;
-use crate::backend::ClaimId;
+use crate::backend::{ClaimId, Lacks};
 use crate::host::Instant;
 use crate::{Error, Owner};
 
@@ -46,10 +49,14 @@ pub(crate) struct Engine {
     timing: Timing,
     /// The store's name, for messages.
     store: String,
+    lacks: Lacks,
     claims: FxHashMap<ClaimId, Claim>,
     last_claim: ClaimId,
     /// Each owner's claims on each name, for re-entry. Permits are left out.
     owned: FxHashMap<(Owner, Arc<str>), SmallVec<[ClaimId; 2]>>,
+    queries: BTreeMap<ClaimId, Query>,
+    /// The calls that wait for a change under each name.
+    listeners: BTreeSet<(Arc<str>, CallId)>,
     calls: Slab<Call>,
     /// The calls that wait for `close` to finish.
     closing: Vec<CallId>,
@@ -79,13 +86,16 @@ enum LinkState {
 }
 
 impl Engine {
-    pub fn new(timing: Timing, store: String) -> Self {
+    pub fn new(timing: Timing, store: String, lacks: Lacks) -> Self {
         Self {
             timing,
             store,
+            lacks,
             claims: FxHashMap::default(),
             last_claim: 0,
             owned: FxHashMap::default(),
+            queries: BTreeMap::new(),
+            listeners: BTreeSet::new(),
             calls: Slab::new(),
             closing: Vec::new(),
             outbox: Outbox::default(),
@@ -122,12 +132,20 @@ impl Engine {
         !self.calls.is_empty() || self.has_ops() || self.is_finished()
     }
 
+    pub fn timing(&self) -> Timing {
+        self.timing
+    }
+
+    pub fn has_connected(&self) -> bool {
+        !matches!(self.link, LinkState::Fresh(_))
+    }
+
     fn is_up(&self) -> bool {
         matches!(self.link, LinkState::Up)
     }
 
     /// The error for a call that has waited in vain for the store.
-    fn unreachable(&self) -> Error {
+    pub fn unreachable(&self) -> Error {
         match &self.link {
             LinkState::Fresh(Some(cause)) | LinkState::Down(cause) => cause.clone(),
             _ => Error::unavailable(format!("{} did not answer in time", self.store)),

@@ -31,6 +31,10 @@ impl Outbox {
         self.urgent.is_empty() && self.routine.is_empty()
     }
 
+    pub fn push_query(&mut self, id: ClaimId) {
+        self.urgent.push_back(id);
+    }
+
     fn lane(&mut self, lane: Lane) -> &mut VecDeque<ClaimId> {
         match lane {
             Lane::Urgent => &mut self.urgent,
@@ -67,6 +71,7 @@ impl Engine {
         {
             let Some(claim) = self.claims.get_mut(&id).filter(|claim| claim.lane == Some(lane))
             else {
+                batch.extend(self.queries.get_mut(&id).map(|query| query.op(id, now)));
                 continue;
             };
             let verb = match &mut claim.phase {

@@ -14,7 +14,11 @@ use crate::{Error, Owner};
 impl Engine {
     /// `now` must have been read after the event arrived.
     pub(super) fn on_event(&mut self, event: Event, now: Instant) {
+        if let Event::Reply(Op { claim, verb: Verb::Ask(_), .. }, reply) = event {
+            return self.on_answer(claim, reply);
+        }
         let (id, name, exists) = match &event {
+            Event::Changed(name) => return self.on_changed(name, now),
             Event::Renewable => return self.next_round = now,
             Event::Progress => return,
             Event::Granted { claim, name, .. } => (*claim, name, true),
@@ -41,7 +45,7 @@ impl Engine {
             _ if lapsed => self.abandon(id, End::Lapsed, now),
             Event::Granted { token, .. } => self.on_granted(id, token, now),
             Event::Reply(op, reply) => self.on_standing(&op, reply, now),
-            Event::Renewable | Event::Progress => {}
+            Event::Changed(_) | Event::Renewable | Event::Progress => {}
         }
     }
 
@@ -101,7 +105,9 @@ impl Engine {
                 tracing::warn!("a renewal of {:?} failed, and will be retried: {error}", op.name);
                 self.set_recheck(id, now + self.timing.retry);
             }
-            (Reply::Gone | Reply::Left | Reply::Busy(_), ..) => self.abandon(id, End::Gone, now),
+            (Reply::Gone | Reply::Left | Reply::Busy(_) | Reply::Answer(_), ..) => {
+                self.abandon(id, End::Gone, now)
+            }
         }
     }
 
@@ -157,14 +163,18 @@ impl Engine {
             tracing::info!("connected to {} again", self.store);
         }
         for call in self.call_ids() {
-            if matches!(self.calls[call].purpose, Purpose::Connect) {
-                self.set_due(call, ready_at);
+            match self.calls[call].purpose {
+                Purpose::Connect => self.set_due(call, ready_at),
+                // Watches ended with the last link.
+                Purpose::Listen(_) => self.set_due(call, Instant(0)),
+                _ => {}
             }
         }
         // Nothing is known of what the last link carried. Ids keep the order of arrival.
         for id in self.claim_ids(|_| true) {
             self.post(id, Lane::Urgent);
         }
+        self.queries.keys().for_each(|id| self.outbox.push_query(*id));
     }
 
     pub(super) fn on_disconnected(&mut self, cause: Error) {
@@ -178,12 +188,12 @@ impl Engine {
         }
     }
 
-    /// Waits and `connect` outlast a transient failure. Nothing else does.
+    /// Waits, questions and `connect` outlast a transient failure. Nothing else does.
     pub(super) fn on_connect_failed(&mut self, cause: Error, now: Instant) {
         tracing::debug!("{cause}");
         for call in self.call_ids() {
             let waits = match &self.calls[call].purpose {
-                Purpose::Connect => true,
+                Purpose::Connect | Purpose::Ask(_) | Purpose::Listen(_) => true,
                 Purpose::Acquire(attempt) => !attempt.request.is_try(),
                 _ => false,
             };

@@ -20,8 +20,11 @@ fn joining() -> (Engine, CallId, Op) {
 }
 
 fn joining_with(options: AcquireOptions) -> (Engine, CallId, Op) {
-    let mut engine =
-        Engine::new(Timing::new(Duration::from_secs(1), Duration::from_secs(5)), "test".into());
+    let mut engine = Engine::new(
+        Timing::new(Duration::from_secs(1), Duration::from_secs(5)),
+        "test".into(),
+        Default::default(),
+    );
     engine.on_connected(Instant(0));
     let call = engine.acquire(Request::new("job".into(), options).unwrap(), at(0)).unwrap();
     assert!(collect(&mut engine, call, at(0)).is_none());

@@ -49,6 +49,10 @@ impl Engine {
     fn end_lapsed(&mut self, now: Instant) {
         for id in self.claim_ids(|claim| claim.lapses_at() <= now) {
             let claim = self.claim(id);
+            // The loss of an earlier one may have ended this one, which now has time to leave.
+            if claim.lapses_at() > now {
+                continue;
+            }
             if !claim.is_leaving() {
                 self.abandon(id, End::Lapsed, now);
                 continue;

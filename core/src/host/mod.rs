@@ -5,7 +5,6 @@
 
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod native;
-#[cfg(feature = "remote")]
 mod timers;
 
 use std::any::Any;
@@ -17,7 +16,6 @@ use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-#[cfg(feature = "remote")]
 pub(crate) use self::timers::*;
 
 /// A future that a host or a store hands over.
@@ -27,6 +25,9 @@ pub type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 pub trait Host: Any + Send + Sync {
     /// Reads a monotonic clock that keeps counting while the machine is suspended.
     fn now(&self) -> Instant;
+
+    /// The milliseconds since 1970. Only `memory:` reads this, to date its cells.
+    fn date(&self) -> u64;
 
     /// Completes at `deadline`.
     fn sleep_until(&self, deadline: Instant) -> BoxFuture<()>;

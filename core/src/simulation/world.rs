@@ -133,6 +133,10 @@ impl Host for Process {
         Instant(self.world.now().0 * self.per_mille / 1000)
     }
 
+    fn date(&self) -> u64 {
+        self.now().0 / 1_000_000
+    }
+
     fn sleep_until(&self, deadline: Instant) -> BoxFuture<()> {
         if deadline == Instant::NEVER {
             return Box::pin(std::future::pending());

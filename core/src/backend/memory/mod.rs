@@ -1,5 +1,6 @@
 //! `memory:`, a store inside one process, for tests. `memory:NAME` is a separate one.
 
+mod cells;
 mod table;
 
 use std::collections::HashMap;

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use super::cells::Cells;
 use crate::backend::{
-    Blocker, ClaimId, Event, Member, Mode, Op, Reply, Verb, grant, limit_differs,
+    Answer, Ask, Blocker, ClaimId, Event, Member, Mode, Op, Reply, Verb, grant, limit_differs,
 };
 use crate::host::Instant;
 
@@ -12,6 +13,7 @@ use crate::host::Instant;
 pub(crate) struct Table {
     queues: HashMap<String, VecDeque<Claim>>,
     last_token: u64,
+    cells: Cells,
     /// The number of names at which those that nobody touches again are next swept.
     sweep_at: usize,
 }
@@ -38,6 +40,19 @@ impl Table {
         pushes: &mut Pushes,
     ) -> Reply {
         let key = format!("{}{}", member.prefix, op.name);
+        match op.ask() {
+            Some(Ask::Read { .. }) => {
+                return Reply::Answer(Answer::Cell {
+                    cell: self.cells.read(&key, now),
+                    watched: false,
+                });
+            }
+            Some(Ask::Swap { stamp, data }) => {
+                let time = (now, member.host.date());
+                return Reply::Answer(self.cells.swap(key, *stamp, data.clone(), time));
+            }
+            _ => {}
+        }
         let mut claims = self.queues.remove(&key).unwrap_or_default();
         claims.retain(|claim| claim.expiry > now);
         let mut queue = Queue { claims, last_token: &mut self.last_token, pushes, member, op, now };
@@ -72,6 +87,10 @@ impl Queue<'_> {
     fn apply(&mut self) -> Reply {
         let place = self.claims.iter().position(|claim| self.is_asker(claim));
         match (&self.op.verb, place) {
+            (Verb::Ask(question), _) => Reply::Answer(match question.ask {
+                Ask::Downgrade(id) => self.downgrade(id),
+                _ => self.holder(),
+            }),
             (Verb::Leave, Some(place)) => {
                 let left = self.claims.remove(place);
                 self.settle();
@@ -120,6 +139,24 @@ impl Queue<'_> {
             }
             (reply, _) => reply,
         }
+    }
+
+    fn downgrade(&mut self, id: ClaimId) -> Answer {
+        let is_ours = |claim: &&mut Claim| (claim.member.id, claim.id) == (self.member.id, id);
+        if let Some(claim) = self.claims.front_mut().filter(is_ours)
+            && claim.token.is_some()
+            && claim.mode == Mode::Exclusive
+        {
+            claim.mode = Mode::Shared;
+        }
+        self.settle();
+        Answer::Done
+    }
+
+    fn holder(&self) -> Answer {
+        let first = self.claims.front().filter(|claim| claim.mode == Mode::Exclusive);
+        let lease = first.and_then(|claim| Some((claim.token?, claim.label.clone())));
+        Answer::Holder { lease, watched: false }
     }
 
     /// Grants waiters in order, up to the first that must go on waiting.

@@ -192,6 +192,7 @@ impl ClusterLink {
         self.events.extend(was_up.then_some(Event::Renewable));
         self.retry_at = self.retry_at.min(self.member.host.now() + REST);
         for op in ops {
+            op.doubt();
             self.repeated.extend((was_up && matches!(op.verb, Verb::Leave)).then_some(op.claim));
             self.rest(op, cause.clone());
         }
@@ -227,7 +228,7 @@ impl ClusterLink {
         }
         let timing = Timing::of(&self.member);
         for (op, cause) in std::mem::take(&mut self.resting) {
-            let is_try = matches!(op.verb, Verb::Join { wait: false, .. });
+            let is_try = matches!(op.verb, Verb::Join { wait: false, .. } | Verb::Ask(_));
             let limit = if is_try { timing.patience / 2 } else { timing.ttl * 2 };
             if !cause.is_transient() || now.since(op.sent) > limit {
                 self.events.push(Event::Reply(op, Reply::Failed(cause)));

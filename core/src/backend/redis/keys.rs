@@ -7,6 +7,7 @@ use crate::{Error, Result};
 
 /// What follows the prefix in the key of every records hash.
 const RECORDS: &str = "dlock:records";
+const CHANGES: &str = "dlock:changes:";
 pub(super) const SLOTS: u16 = 16384;
 
 pub(super) struct Keys {
@@ -39,6 +40,23 @@ impl Keys {
             None => [&self.prefix, RECORDS].concat(),
             Some(slot) => format!("{}{RECORDS}:{{{}}}", self.prefix, tag(slot)),
         }
+    }
+
+    pub fn cells(&self, slot: Option<u16>) -> String {
+        format!("{}:cells", self.records(slot))
+    }
+
+    /// The channel that names a cell when it changes. The cells of one slot share it, so a client
+    /// has few subscriptions, and need never end one.
+    pub fn changes(&self, name: &str) -> String {
+        match self.slot(name) {
+            Some(slot) => format!("{}{CHANGES}{{{}}}", self.prefix, tag(slot)),
+            None => format!("{}{CHANGES}{}", self.prefix, slot(name.as_bytes())),
+        }
+    }
+
+    pub fn is_for_changes(&self, channel: &[u8]) -> bool {
+        channel.get(self.prefix.len()..).is_some_and(|rest| rest.starts_with(CHANGES.as_bytes()))
     }
 
     pub fn marker(&self) -> String {

@@ -1,18 +1,19 @@
 //! Batches on one connection: a script call each, answered in order.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::ops::RangeInclusive;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use redis::{Cmd, PushKind, ServerError, Value, cmd};
 
+use super::asks::{self, Kind};
 use super::guard::Guard;
 use super::keys::{self, Keys};
 use super::script::{self, Conditions};
 use super::wire::Wire;
 use super::{Server, errors};
-use crate::backend::{Event, Link, Op, Reply, Verb};
+use crate::backend::{Ask, Event, Link, Op, Reply, Verb};
 use crate::host::Instant;
 use crate::{Result, lock};
 
@@ -29,6 +30,8 @@ pub(super) struct RedisLink {
     server: Server,
     pub guard: Guard,
     pushes: Pushes,
+    /// The channels of cells' changes that it has asked for, and whether each was allowed.
+    watches: HashMap<String, bool>,
     in_flight: VecDeque<Request>,
     window: usize,
     refused: Vec<Event>,
@@ -52,6 +55,7 @@ enum Request {
     Batch(Call),
     Look,
     Subscribe,
+    Watch(String),
     /// One whose reply does not matter.
     Other,
 }
@@ -78,6 +82,7 @@ impl RedisLink {
             server,
             guard,
             pushes,
+            watches: HashMap::new(),
             in_flight,
             window,
             refused,
@@ -107,7 +112,7 @@ impl RedisLink {
     }
 
     pub fn send_asking(&mut self, ops: Vec<Op>) {
-        self.call(Call { ops, repeat: false, asking: true }, None);
+        self.call(Call { ops, repeat: false, asking: true }, false);
     }
 
     fn ask(&mut self, command: &Cmd, request: Request) {
@@ -115,7 +120,7 @@ impl RedisLink {
         self.in_flight.push_back(request);
     }
 
-    fn call(&mut self, mut call: Call, source: Option<&str>) {
+    fn call(&mut self, mut call: Call, with_source: bool) {
         let Server { member, address, anchor, .. } = &self.server;
         let conditions = Conditions {
             held_until: self.guard.held_until(member.host.now()).unwrap_or(0),
@@ -123,8 +128,22 @@ impl RedisLink {
             in_cluster: anchor.is_some(),
             redisson: address.redisson,
         };
-        script::sort(&mut call.ops, conditions.held_until > 0);
-        script::encode(&mut self.command, source, &self.keys, member, &call.ops, conditions);
+        let (command, keys, ops) = (&mut self.command, &self.keys, &mut call.ops);
+        match Kind::of(&ops[0]) {
+            Kind::Cells => asks::encode_cells(command, with_source, keys, ops, anchor.is_some()),
+            Kind::Holders => asks::encode_holders(command, with_source, keys, ops),
+            Kind::Claims | Kind::Downgrades => {
+                script::sort(ops, conditions.held_until > 0);
+                script::encode(
+                    command,
+                    with_source.then_some(script::SOURCE),
+                    keys,
+                    member,
+                    ops,
+                    conditions,
+                );
+            }
+        }
         if call.asking {
             self.ask(&cmd("ASKING"), Request::Other);
         }
@@ -134,14 +153,23 @@ impl RedisLink {
 
     fn on_push(&mut self, kind: &PushKind, data: &[Value], events: &mut Vec<Event>) {
         match (kind, &mut self.pushes) {
-            (PushKind::Message | PushKind::SMessage, _) => {
-                events
-                    .extend(data.last().and_then(|grant| script::decode_grant(&self.keys, grant)));
+            (PushKind::Message | PushKind::SMessage, _) => events.extend(match data {
+                [Value::BulkString(channel), Value::BulkString(name)]
+                    if self.keys.is_for_changes(channel) =>
+                {
+                    str::from_utf8(name).ok().map(|name| Event::Changed(name.into()))
+                }
+                _ => data.last().and_then(|grant| script::decode_grant(&self.keys, grant)),
+            }),
+            (PushKind::Subscribe | PushKind::SSubscribe, _) => {
+                if let Some(Request::Watch(channel)) = self.in_flight.pop_front() {
+                    self.watches.insert(channel, true);
+                }
             }
-            (PushKind::SSubscribe, _) => drop(self.in_flight.pop_front()),
             // A slot has moved, and its waiters must subscribe at its new node.
             (PushKind::SUnsubscribe, Pushes::BySlot(slots)) => {
                 slots.clear();
+                self.watches.clear();
                 events.push(Event::Renewable);
             }
             _ => {}
@@ -168,6 +196,11 @@ impl RedisLink {
                     _ => Pushes::None,
                 };
             }
+            (Some(Request::Watch(channel)), Value::ServerError(error)) => {
+                if matches!(error.code(), "MOVED" | "ASK" | "CLUSTERDOWN") {
+                    self.watches.remove(&channel);
+                }
+            }
             (Some(Request::Look), Value::ServerError(error)) if error.code() == "MOVED" => {
                 self.bounced.extend(self.server.anchor.map(|_| (Vec::new(), error)));
             }
@@ -193,7 +226,10 @@ impl RedisLink {
         self.window = (took.div_duration_f32(SPAN) as usize).clamp(*WINDOW.start(), self.window);
         let (replies, grants) = values.split_at(call.ops.len());
         for (op, value) in call.ops.into_iter().zip(replies) {
-            let reply = script::decode_reply(&self.server, &op, value);
+            let reply = match op.ask() {
+                Some(ask) => asks::decode(ask, value, self.is_watched(&op)).map(Reply::Answer),
+                None => script::decode_reply(&self.server, &op, value),
+            };
             let reply = match reply.ok_or_else(|| errors::garbled(&self.server))? {
                 Reply::Queued { recheck, .. } if call.asking => {
                     Reply::Queued { recheck, poll: true }
@@ -210,6 +246,25 @@ impl RedisLink {
         }
         events.extend(grants.iter().filter_map(|grant| script::decode_grant(&self.keys, grant)));
         Ok(())
+    }
+
+    /// Subscribes ahead of a read that asks for it, so that no change falls between the two.
+    fn watch(&mut self, op: &Op) {
+        let Some(channel) = self.channel_to_watch(op) else { return };
+        if !self.watches.contains_key(&channel) {
+            self.watches.insert(channel.clone(), false);
+            let verb = if matches!(self.pushes, Pushes::All) { "SUBSCRIBE" } else { "SSUBSCRIBE" };
+            self.ask(cmd(verb).arg(&channel), Request::Watch(channel));
+        }
+    }
+
+    fn channel_to_watch(&self, op: &Op) -> Option<String> {
+        let is_wanted = matches!(op.ask(), Some(Ask::Read { watch: true, .. }));
+        (is_wanted && !matches!(self.pushes, Pushes::None)).then(|| self.keys.changes(&op.name))
+    }
+
+    fn is_watched(&self, op: &Op) -> bool {
+        self.channel_to_watch(op).is_some_and(|channel| self.watches.get(&channel) == Some(&true))
     }
 
     fn queued(&mut self, op: &Op, recheck: Duration, poll: bool) -> Reply {
@@ -233,7 +288,7 @@ impl RedisLink {
         events: &mut Vec<Event>,
     ) -> Result<()> {
         if error.code() == "NOSCRIPT" {
-            self.call(call, Some(script::SOURCE));
+            self.call(call, true);
         } else if matches!(error.code(), "MOVED" | "ASK" | "TRYAGAIN")
             && self.server.anchor.is_some()
         {
@@ -244,7 +299,8 @@ impl RedisLink {
         } else if call.ops.len() > 1 {
             // One operation, such as a key outside the user's ACL, must not fail its neighbours.
             for op in call.ops {
-                self.call(Call { ops: vec![op], repeat: true, asking: call.asking }, None);
+                op.doubt();
+                self.call(Call { ops: vec![op], repeat: true, asking: call.asking }, false);
             }
         } else if let Some(op) = call.ops.pop() {
             events.push(Event::Reply(op, Reply::Failed(errors::translate(&self.server, &error))));
@@ -287,12 +343,15 @@ impl Link for RedisLink {
             self.ask(&self.guard.look(&self.keys), Request::Look);
         }
         let call = |ops| Call { ops, repeat: false, asking: false };
-        if !self.keys.sharded {
-            return self.call(call(ops), None);
+        if !self.keys.sharded && ops.iter().all(|op| op.ask().is_none()) {
+            return self.call(call(ops), false);
         }
-        let mut slots = BTreeMap::<_, Vec<_>>::new();
-        ops.into_iter().for_each(|op| slots.entry(self.keys.slot(&op.name)).or_default().push(op));
-        slots.into_values().for_each(|ops| self.call(call(ops), None));
+        let mut calls = BTreeMap::<_, Vec<_>>::new();
+        for op in ops {
+            self.watch(&op);
+            calls.entry((Kind::of(&op), self.keys.slot(&op.name))).or_default().push(op);
+        }
+        calls.into_values().for_each(|ops| self.call(call(ops), false));
     }
 
     fn poll(&mut self, cx: &mut Context<'_>, events: &mut Vec<Event>) -> Result<()> {

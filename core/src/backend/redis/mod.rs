@@ -1,6 +1,7 @@
 //! Redis and Valkey: one server, Sentinel, Cluster or Redlock. `docs/redis.md` describes them.
 
 mod address;
+mod asks;
 mod cluster;
 mod errors;
 mod guard;
@@ -25,7 +26,7 @@ use url::Url;
 
 use self::address::{Address, Topology};
 use self::handshake::Opened;
-use super::{Link, Member, Store};
+use super::{Lacks, Link, Member, Store};
 use crate::config::Settings;
 use crate::host::{BoxFuture, Endpoint};
 use crate::{Result, lock};
@@ -121,6 +122,15 @@ impl fmt::Display for Server {
 impl Store for Redis {
     fn connect(&self, member: Arc<Member>) -> BoxFuture<Result<Box<dyn Link>>> {
         Box::pin(Self::connect(self.clone(), member))
+    }
+
+    fn lacks(&self) -> Lacks {
+        let reason = match self.address.topology {
+            Topology::Redlock => Some("Redlock has only exclusive locks: its nodes share no state"),
+            _ if !self.address.scripts => Some("scripts=off has only exclusive locks"),
+            _ => None,
+        };
+        Lacks { cells: reason, holder: reason, downgrade: reason }
     }
 
     fn fresh(&self) -> Option<Arc<dyn Store>> {

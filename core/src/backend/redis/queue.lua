@@ -7,7 +7,7 @@ local records, now, token, asker_id, hold_off, in_cluster = ...
 
 local SOLO, QUEUE, CLAIM = 1, 2, 3
 local HEAD_LAYOUT, CLAIM_LAYOUT = ">Bdi4I4ddI4ssss", ">Bddddss"
-local EXCLUSIVE = 0
+local EXCLUSIVE, SHARED = 0, -1
 local LEFT, GONE, QUEUED, HELD, FOREIGN, LIMIT, HELD_OFF = 0, -1, 1, 2, 3, 4, 5
 local NEVER = 2 ^ 53
 local call, pack, unpack_record = redis.call, struct.pack, struct.unpack
@@ -320,13 +320,25 @@ local function reclaim(queue, id, granted, terms)
   return granted
 end
 
+local function downgrade(queue, id)
+  local claim = find_live(queue, id)
+  if claim and claim.token > 0 and claim.mode == EXCLUSIVE then
+    claim.terms, changed[claim.field] = pack(">i4", SHARED) .. claim.terms:sub(5), claim
+    claim.mode, queue.mode = SHARED, SHARED
+  end
+  settle(queue)
+  return LEFT
+end
+
 local api = {}
 
--- A reclaim comes as a join whose terms start with "R" and its token.
+-- A reclaim comes as a join whose terms start with "R" and its token, and a downgrade as "D".
 function api.join(key, id, terms)
   local queue = open(key)
   if terms:sub(1, 1) == "R" then
     return reclaim(queue, id, (unpack_record(">d", terms, 2)), terms:sub(10))
+  elseif terms == "D" then
+    return downgrade(queue, id)
   end
   local claim = find_live(queue, id)
   if claim then

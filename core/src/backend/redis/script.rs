@@ -8,7 +8,7 @@ use redis::{Cmd, RedisWrite, Script, ToRedisArgs, Value};
 
 use super::errors;
 use super::keys::Keys;
-use crate::backend::{Blocker, Event, Identity, Member, Mode, Op, Reply, Verb, limit_differs};
+use crate::backend::{Ask, Blocker, Event, Identity, Member, Mode, Op, Reply, Verb, limit_differs};
 
 /// The stored format that `batch.lua` reads and writes.
 pub(super) const FORMAT: u8 = 1;
@@ -24,7 +24,7 @@ pub(super) const SOURCE: &str = concat!(
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
 
 /// An argument made of two parts, written without joining them first.
-struct Joined<'a>([&'a [u8]; 2]);
+pub(super) struct Joined<'a>(pub [&'a [u8]; 2]);
 
 impl ToRedisArgs for Joined<'_> {
     fn write_redis_args<W: RedisWrite + ?Sized>(&self, out: &mut W) {
@@ -50,14 +50,23 @@ pub(super) struct Conditions {
 pub(super) fn sort(batch: &mut [Op], holding_off: bool) {
     batch.sort_by_key(|op| match op.verb {
         Verb::Leave => 0,
-        Verb::Join { .. } => 1,
+        Verb::Join { .. } | Verb::Ask(_) => 1,
         Verb::Renew if holding_off && op.held.is_some() => 1,
         Verb::Renew => 2,
     });
 }
 
+/// Begins a call of `script`, which carries its `source` if that is given.
+pub(super) fn start(command: &mut Cmd, script: &Script, source: Option<&str>) {
+    command.clear();
+    match source {
+        Some(source) => command.arg("EVAL").arg(source),
+        None => command.arg("EVALSHA").arg(script.get_hash()),
+    };
+}
+
 /// Fills `command` with the call for a sorted batch of fewer than 256 operations in one slot.
-/// With `source`, the call carries the script itself.
+/// Either all are downgrades, which go as joins with the terms "D", or none is.
 pub(super) fn encode(
     command: &mut Cmd,
     source: Option<&str>,
@@ -67,11 +76,7 @@ pub(super) fn encode(
     conditions: Conditions,
 ) {
     let Conditions { held_until, floor, in_cluster, redisson } = conditions;
-    command.clear();
-    match source {
-        Some(source) => command.arg("EVAL").arg(source),
-        None => command.arg("EVALSHA").arg(SCRIPT.get_hash()),
-    };
+    start(command, &SCRIPT, source);
     let slot = batch.first().map_or(keys.anchor, |op| keys.slot(&op.name));
     command.arg(batch.len() + 1).arg(keys.records(slot));
     let (mut leaves, mut numbers, mut distinct) = (0, Vec::new(), Vec::new());
@@ -87,6 +92,10 @@ pub(super) fn encode(
                 (Some(held.token), held.mode, false, &held.label)
             }
             (Verb::Renew, _) => continue,
+            (Verb::Ask(_), _) => {
+                numbers.push(1);
+                continue;
+            }
         };
         let known = distinct.iter().position(|other| *other == terms).unwrap_or_else(|| {
             distinct.push(terms);
@@ -94,18 +103,23 @@ pub(super) fn encode(
         });
         numbers.push(known as u8 + 1);
     }
-    if conditions == Conditions::default() {
+    let downgrades = batch.first().is_some_and(|op| op.ask().is_some());
+    if conditions == Conditions::default() && !downgrades {
         command.arg(leaves);
     } else {
-        let (c, q) =
-            (if in_cluster { "c" } else { "" }, if held_until > 0 || redisson { "q" } else { "" });
+        let (c, q) = (
+            if in_cluster { "c" } else { "" },
+            if held_until > 0 || redisson || downgrades { "q" } else { "" },
+        );
         command.arg(format!("{leaves} {held_until} {floor} {c}{q}"));
     }
     command.arg(Joined([&numbers, &[]])).arg(member.ttl.as_millis() as u64);
     let mut digits = itoa::Buffer::new();
     for op in batch {
-        command.arg(Joined(keys.claim_id(op.claim, &mut digits)));
+        let claim = if let Some(Ask::Downgrade(claim)) = op.ask() { *claim } else { op.claim };
+        command.arg(Joined(keys.claim_id(claim, &mut digits)));
     }
+    command.arg(downgrades.then_some("D"));
     for (token, mode, wait, label) in distinct {
         let terms =
             pack_terms(member, mode, u8::from(wait) | u8::from(redisson) << 1, label.as_deref());
@@ -126,7 +140,7 @@ fn pack_terms(member: &Member, mode: Mode, flags: u8, label: Option<&str>) -> Ve
     fixed.iter().chain(&text).flat_map(|part| part.iter().copied()).collect()
 }
 
-fn unpack_holder(terms: &[u8]) -> Option<Blocker> {
+pub(super) fn unpack_holder(terms: &[u8]) -> Option<Blocker> {
     let (head, text) = terms.split_at_checked(TERMS_HEAD)?;
     let pid = u32::from_be_bytes(*head.last_chunk()?);
     let text = String::from_utf8_lossy(text);

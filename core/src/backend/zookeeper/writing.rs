@@ -123,6 +123,7 @@ impl Shared {
                     });
                 }
                 (_, Some(claim)) => plan.questions.push((op, claim)),
+                (Verb::Ask(_), None) => book.reply(op, Reply::Failed(Error::unsupported("TODO"))),
                 (Verb::Leave | Verb::Renew, None) => book.reply(op, Reply::Gone),
                 (Verb::Join { mode, label, .. }, None) => {
                     let (mode, data) =

@@ -53,6 +53,10 @@ impl Host for Native {
         Instant(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }
 
+    fn date(&self) -> u64 {
+        std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+    }
+
     fn sleep_until(&self, deadline: Instant) -> BoxFuture<()> {
         let _context = self.runner.runtime().enter();
         Box::pin(tokio::time::sleep(deadline.since(self.now())))

@@ -82,7 +82,7 @@ impl Ballot {
             }
             Reply::Granted(_) | Reply::Left => self.yes |= bit,
             Reply::Busy(blocker) => (self.no, self.blocker) = (self.no | bit, Some(blocker)),
-            Reply::Gone | Reply::Queued { .. } => self.no |= bit,
+            Reply::Gone | Reply::Queued { .. } | Reply::Answer(_) => self.no |= bit,
             Reply::Failed(error) => self.fault = Some(error),
         }
         true

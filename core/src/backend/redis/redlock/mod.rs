@@ -172,6 +172,7 @@ impl RedlockLink {
                 return self.reply(op, Reply::Failed(error));
             }
             Verb::Renew | Verb::Leave => {}
+            Verb::Ask(_) => unreachable!("the store lacks them all"),
         }
         self.start(op);
     }

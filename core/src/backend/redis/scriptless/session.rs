@@ -163,6 +163,7 @@ impl Session {
                 // A waiter of an earlier link. Its leave will find any key that it has set.
                 (Verb::Renew, _) if op.held.is_none() => self.reply(op, Reply::Gone),
                 (Verb::Renew | Verb::Leave, _) => held.push(op),
+                (Verb::Ask(_), _) => unreachable!("the store lacks them all"),
             }
         }
         // One operation, such as a key outside the user's ACL, must not fail its neighbours.

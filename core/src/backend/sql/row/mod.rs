@@ -115,6 +115,7 @@ impl<D: Database<Connection: RowLocks>> Claims<D> {
                 let error = Error::unsupported("mode=row has no read locks or semaphores");
                 return link.reply(op, Reply::Failed(error));
             }
+            Verb::Ask(_) => return link.reply(op, Reply::Failed(Error::unsupported("TODO"))),
             Verb::Renew | Verb::Leave => return link.reply(op, Reply::Gone),
         }
         let (id, name, (task, mut inbox)) =

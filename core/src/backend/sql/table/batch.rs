@@ -98,6 +98,9 @@ impl<'a> Batch<'a> {
                 self.join(&op, &name, room);
                 (room.is_some(), awaited)
             }
+            Verb::Ask(_) => {
+                return self.reporter.reply(op, Reply::Failed(crate::Error::unsupported("TODO")));
+            }
             Verb::Renew => {
                 self.round.renewals.push(op.claim);
                 (false, true)

@@ -1,5 +1,7 @@
 //! The Rust driver. `conformance/README.md` describes the lines that it obeys.
 
+mod recipes;
+
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -50,16 +52,42 @@ impl Driver {
             options.owner =
                 self.with_lease(&line["owner"], |lease| lease.as_ref().map(Lease::owner));
         }
-        let name = line["name"].as_str().unwrap();
-        let lease = match line["op"].as_str() {
-            Some("try") => self.client(line).try_acquire(name).options(options).await?,
-            _ => Some(self.client(line).acquire(name).options(options).await?),
+        let (client, name) = (self.client(line), line["name"].as_str().unwrap_or(""));
+        let names = line["names"]
+            .as_array()
+            .map(|all| all.iter().flat_map(Value::as_str).collect::<Vec<_>>());
+        let lease = match (line["op"].as_str().unwrap(), names) {
+            ("try", None) => client.try_acquire(name).options(options).await?,
+            ("try", Some(names)) => client.try_lock_all(names).options(options).await?,
+            ("once", _) => {
+                client.once(name, seconds(&line["cooldown"]).unwrap()).options(options).await?
+            }
+            ("campaign", _) => {
+                let value = line["value"].as_str().unwrap();
+                Some(client.election(name).campaign(value).options(options).await?)
+            }
+            (_, None) => Some(client.acquire(name).options(options).await?),
+            (_, Some(names)) => Some(client.lock_all(names).options(options).await?),
         };
         let Some(lease) = lease else { return Ok(json!({ "token": null })) };
-        let (id, token) = (line["id"].clone(), lease.token());
+        let (id, tokens) = (line["id"].clone(), lease.tokens().collect::<HashMap<_, _>>());
+        let reply = json!({ "token": lease.token(), "tokens": tokens });
         lease.on_lost(move |_| println!("{}", json!({ "lost": id, "at": now() })));
         self.with_lease(&line["id"], |slot| *slot = Some(lease));
-        Ok(json!({ "token": token }))
+        Ok(reply)
+    }
+
+    async fn until_cancelled(
+        &self,
+        line: &Value,
+        work: impl Future<Output = Result<Value>>,
+    ) -> Result<Value> {
+        let cancel = self.cancel(&line["id"]);
+        tokio::select! {
+            biased;
+            reply = work => reply,
+            () = cancel.notified() => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+        }
     }
 
     async fn obey(&self, line: &Value) -> Result<Value> {
@@ -75,13 +103,11 @@ impl Driver {
                 client.ready().await?;
                 self.clients.lock().unwrap().insert(line["id"].as_u64().unwrap(), client);
             }
-            "acquire" | "try" => {
-                let cancel = self.cancel(&line["id"]);
-                return tokio::select! {
-                    biased;
-                    reply = self.acquire(line) => reply,
-                    () = cancel.notified() => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
-                };
+            "acquire" | "try" | "once" | "campaign" => {
+                return self.until_cancelled(line, self.acquire(line)).await;
+            }
+            "downgrade" => {
+                self.with_lease(&line["lease"], |lease| lease.as_ref().unwrap().downgrade()).await?
             }
             "cancel" => self.cancel(&line["call"]).notify_one(),
             "state" => {
@@ -101,7 +127,11 @@ impl Driver {
             },
             "block" => std::thread::sleep(seconds(&line["seconds"]).unwrap()),
             "close" => self.client(line).close().await?,
-            other => panic!("unknown op {other}"),
+            _ => {
+                let result =
+                    self.until_cancelled(line, recipes::obey(&self.client(line), line)).await?;
+                return Ok(json!({ "result": result }));
+            }
         }
         Ok(json!({}))
     }

@@ -1,0 +1,113 @@
+//! Requests that make no claim: about a cell, a name's holder, or a lease's mode.
+//!
+//! A store keeps a cell as bytes, and replaces them only if they are still as the writer saw them.
+//! Conditions, fences and repeats are judged once, in `recipes/`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::ClaimId;
+
+/// How many counters of deletions a store keeps for all its cells.
+const BUCKETS: u32 = 64;
+
+/// Which of those counters a cell's deletion moves.
+pub(crate) fn bucket(stored_name: &str) -> u32 {
+    crc32fast::hash(stored_name.as_bytes()) % BUCKETS
+}
+
+#[derive(Debug)]
+pub(crate) struct Question {
+    pub ask: Ask,
+    doubted: AtomicBool,
+}
+
+impl Question {
+    pub fn new(ask: Ask) -> Arc<Self> {
+        Arc::new(Self { ask, doubted: AtomicBool::new(false) })
+    }
+
+    /// Whoever sends the question again, after a sending that may have taken effect, calls this.
+    pub fn doubt(&self) {
+        self.doubted.store(true, Relaxed);
+    }
+
+    pub fn is_doubted(&self) -> bool {
+        self.doubted.load(Relaxed)
+    }
+}
+
+/// Reads see every write that was acknowledged, to any client, before they were sent. With
+/// `watch`, a store that can do so follows the next change with [`Event::Changed`].
+///
+/// [`Event::Changed`]: super::Event::Changed
+#[derive(Debug)]
+pub(crate) enum Ask {
+    /// Answered with `Cell`.
+    Read { timed: bool, watch: bool },
+    /// Writes the cell, or deletes it, if it still has this stamp: `Swapped`. Otherwise `Cell`.
+    Swap { stamp: Stamp, data: Option<Arc<[u8]>> },
+    /// Answered with `Holder`.
+    #[cfg_attr(not(feature = "zookeeper"), expect(dead_code))]
+    Holder { watch: bool },
+    /// Makes this exclusive lease shared, in its place and with its token, and runs the grant rule.
+    /// Any other claim, or none, is left as it is. Answered with `Done`.
+    Downgrade(ClaimId),
+}
+
+/// One state of a cell. Once the cell has been written or deleted, it never has this stamp again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    /// Zero if the cell is absent. Otherwise below 2^53, and above all its earlier versions.
+    pub version: u64,
+    /// For an absent cell, its bucket's counter of deletions. Otherwise the store's own affair.
+    pub guard: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stored {
+    pub stamp: Stamp,
+    /// Milliseconds since 1970 on the store's clock.
+    pub written: u64,
+    /// The time since then, on the same clock. Only a `timed` read need give it.
+    pub age: Duration,
+    pub data: Arc<[u8]>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Answer {
+    /// `watched` promises the event that was asked for.
+    Cell {
+        cell: Stored,
+        watched: bool,
+    },
+    Swapped {
+        stamp: Stamp,
+        written: u64,
+    },
+    /// The token and label of the name's lease, if that is exclusive and dlock's.
+    Holder {
+        lease: Option<(u64, Option<Arc<str>>)>,
+        watched: bool,
+    },
+    Done,
+}
+
+/// Why a store cannot serve each kind of question. It is then never asked one.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Lacks {
+    pub cells: Option<&'static str>,
+    pub holder: Option<&'static str>,
+    pub downgrade: Option<&'static str>,
+}
+
+impl Lacks {
+    pub fn reason(&self, ask: &Ask) -> Option<&'static str> {
+        match ask {
+            Ask::Read { .. } | Ask::Swap { .. } => self.cells,
+            Ask::Holder { .. } => self.holder,
+            Ask::Downgrade(_) => self.downgrade,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! An election: the leader is whoever holds the lock, and its value is that lease's label.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::backend::{Answer, Ask, Question};
+use crate::request::check_name;
+use crate::{Acquire, Client, Error, Lease, Result, Task};
+
+/// Chooses one leader at a time, in the order in which they campaigned.
+#[derive(Clone, Debug)]
+pub struct Election {
+    client: Client,
+    name: Arc<str>,
+}
+
+/// Who leads, as the store has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Leader {
+    /// What it campaigned with.
+    pub value: String,
+    /// Its lease's token, which is above every earlier leader's.
+    pub token: u64,
+}
+
+impl Client {
+    /// The election on the lock `name`.
+    pub fn election(&self, name: impl AsRef<str>) -> Election {
+        Election { client: self.clone(), name: name.as_ref().into() }
+    }
+}
+
+impl Election {
+    /// Waits to lead. `value`, of up to 256 bytes, is what observers see. Release the lease to resign.
+    pub fn campaign(&self, value: impl Into<String>) -> Acquire<Lease> {
+        self.client.acquire(&self.name).label(value)
+    }
+
+    /// Reads who leads. One that has died is reported until its lease lapses.
+    pub fn leader(&self) -> Task<Option<Leader>> {
+        Task::new(&self.client, |session| {
+            let (name, ask) = (self.checked_name()?, Question::new(Ask::Holder { watch: false }));
+            Ok(async move { session.ask(&name, ask).await.map(leader) })
+        })
+    }
+
+    /// Waits until the leader's token is not `token`, where zero stands for no leader. Short terms
+    /// may be missed.
+    pub fn changed(&self, token: u64, timeout: Option<Duration>) -> Task<Option<Leader>> {
+        Task::new(&self.client, |session| {
+            let name = self.checked_name()?;
+            Ok(async move {
+                let judge = |answer| {
+                    let leader = leader(answer);
+                    let is_new = leader.as_ref().map_or(0, |leader| leader.token) != token;
+                    let same = || Error::timeout(format!("the leader of {name:?} has not changed"));
+                    Ok(is_new.then_some(leader).ok_or_else(same))
+                };
+                session.watch(&name, || Ask::Holder { watch: true }, timeout, judge).await
+            })
+        })
+    }
+
+    fn checked_name(&self) -> Result<Arc<str>> {
+        check_name("the lock name", &self.name).map(|()| Arc::clone(&self.name))
+    }
+}
+
+fn leader(answer: Answer) -> Option<Leader> {
+    let Answer::Holder { lease, .. } = answer else { unreachable!("the holder was asked for") };
+    lease.map(|(token, label)| Leader { value: label.as_deref().unwrap_or("").into(), token })
+}

@@ -1,0 +1,18 @@
+//! What people build on a lock, each written once over claims and cells.
+//! `docs/recipes.md` describes them.
+
+mod cell;
+mod election;
+mod latch;
+pub(crate) mod multi;
+pub(crate) mod once;
+mod reading;
+mod record;
+mod stripe;
+mod writing;
+
+pub use self::cell::{Cell, Entry, Write};
+pub use self::election::{Election, Leader};
+pub use self::latch::Latch;
+pub use self::stripe::stripe;
+pub(crate) use self::writing::Turns;

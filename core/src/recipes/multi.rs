@@ -1,0 +1,86 @@
+//! Several locks as one lease.
+//!
+//! A caller waits for a name only while all that it holds sort before it, so no cycle can form.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use crate::backend::Mode;
+use crate::engine::Timing;
+use crate::host::within;
+use crate::request::{Request, check_name};
+use crate::session::{Sender, Session};
+use crate::{Error, ErrorKind, Lease, Result};
+
+const MOST_NAMES: usize = 1000;
+
+/// `terms` apply to every name.
+pub(crate) async fn run(
+    session: Arc<Session>,
+    terms: Request,
+    names: Vec<Arc<str>>,
+) -> Result<Lease> {
+    // Each name, with the place at which the caller first gave it.
+    let mut places = BTreeMap::new();
+    for (at, name) in names.into_iter().enumerate() {
+        places.entry(name).or_insert(at);
+    }
+    places.keys().try_for_each(|name| check_name("a lock name", name))?;
+    if places.len() > MOST_NAMES {
+        let count = places.len();
+        return Err(Error::invalid(format!("there are {count} names; the limit is {MOST_NAMES}")));
+    }
+    if matches!(terms.mode, Mode::Permit(_)) {
+        return Err(Error::invalid("a lease on several names takes no limit"));
+    }
+    let (host, started) = (&*session.host, session.host.now());
+    // The least wait is still a wait: it gets a free lock, and rides out no more than that takes.
+    let left = || {
+        let left = |timeout: Duration| timeout.saturating_sub(host.now().since(started));
+        terms.timeout.map(|timeout| left(timeout).max(timeout.min(Duration::from_millis(1))))
+    };
+    let take = |name: &Arc<str>, timeout| {
+        session.acquire(Request {
+            name: Arc::clone(name),
+            timeout,
+            max_hold: None,
+            ..terms.clone()
+        })
+    };
+    loop {
+        let mut leases = Vec::new();
+        // Free names are all had in one round trip. Tries keep to the order, or two callers could
+        // each take a part and both hear "busy".
+        if !terms.is_try() {
+            let tries = join_all(places.keys().map(|name| take(name, Some(Duration::ZERO))));
+            let tried = match left() {
+                Some(left) => within(host, left + Timing::GRACE, tries).await.unwrap_or_default(),
+                None => tries.await,
+            };
+            leases.extend(tried.into_iter().map_while(Result::ok));
+        }
+        for name in places.keys().skip(leases.len()) {
+            leases.push(take(name, left()).await.map_err(|error| match terms.timeout {
+                Some(timeout) if error.kind() == ErrorKind::Timeout && !timeout.is_zero() => {
+                    let timeout = humantime::format_duration(timeout);
+                    Error::timeout(format!("not every lock was free within {timeout}: {error}"))
+                }
+                _ => error,
+            })?);
+        }
+        let mut parts: Vec<_> = places.values().zip(&leases).collect();
+        parts.sort_unstable_by_key(|(place, _)| **place);
+        let holds = parts.iter().flat_map(|(_, lease)| &lease.holds);
+        // A name that was lost during the wait for a later one has the caller start again.
+        match session.act(Sender::Either, |engine, now| engine.bind(holds, terms.max_hold, now))? {
+            Some(holds) => return Ok(Lease::new(Arc::clone(&session), holds.into())),
+            None if terms.timeout.is_some_and(|timeout| host.now() >= started + timeout) => {
+                return Err(Error::unavailable("a lock was lost while the others were awaited"));
+            }
+            None => {}
+        }
+    }
+}
