@@ -82,8 +82,6 @@ BACKENDS = {
         sql("postgres_row", "postgres", "row", "postgres", "direct", is_variant=True),
         sql("mysql", "mysql", "table", "mysql", "direct"),
         sql("mysql_row", "mysql", "row", "mysql", "direct", is_variant=True),
-        Backend(
-            "sqlite", FULL | {"processes", "lasting", "sql", "sqlite"}, databases.sqlite_file
-        ),
+        Backend("sqlite", FULL | {"processes", "lasting", "sql", "sqlite"}, databases.sqlite_file),
     ]
 }
