@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use crate::engine::Outcome;
-use crate::recipes::{multi, once};
+use crate::recipes::{election, multi, once};
 use crate::request::Request;
 use crate::session::{Sender, Session, Ticket};
 use crate::{AcquireOptions, Client, Error, ErrorKind, Lease, Owner, Result, Task};
@@ -25,6 +25,8 @@ pub(crate) enum Target {
     All(Vec<Arc<str>>),
     /// With its cooldown.
     Once(Arc<str>, Duration),
+    /// With its value.
+    Campaign(Arc<str>, String),
 }
 
 impl Target {
@@ -92,11 +94,10 @@ impl<T> Acquire<T> {
         self
     }
 
-    /// Sets every option at once. A try stays a try, and a campaign keeps its value.
+    /// Sets every option at once. A try stays a try.
     pub fn options(mut self, options: AcquireOptions) -> Self {
         let tries = self.options.timeout.filter(Duration::is_zero);
-        let (timeout, label) = (tries.or(options.timeout), options.label.or(self.options.label));
-        self.options = AcquireOptions { timeout, label, ..options };
+        self.options = AcquireOptions { timeout: tries.or(options.timeout), ..options };
         self
     }
 }
@@ -107,12 +108,13 @@ impl<T> IntoFuture for Acquire<T> {
 
     fn into_future(self) -> Acquiring<T> {
         let Self { client, target, options, finish } = self;
+        let claim = |request: Result<Request>| {
+            let claiming = request.and_then(|request| Ok(client.session()?.acquire(request)));
+            Work::Claim(claiming, client.clone())
+        };
         let work = match target {
-            Target::One(name) => {
-                let request = Request::new(name, options);
-                let claiming = request.and_then(|request| Ok(client.session()?.acquire(request)));
-                Work::Claim(claiming, client)
-            }
+            Target::One(name) => claim(Request::new(name, options)),
+            Target::Campaign(name, value) => claim(election::request(name, value, options)),
             Target::All(names) => Work::Recipe(Task::new(&client, |session| {
                 let first =
                     names.first().ok_or_else(|| Error::invalid("there are no lock names"))?;

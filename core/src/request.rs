@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use crate::backend::Mode;
 use crate::config::{LONGEST, check_duration};
+use crate::engine::Group;
 use crate::{Error, Result};
 
 pub(crate) const MAX_NAME: usize = 512;
-const MAX_LABEL: usize = 256;
+pub(crate) const MAX_LABEL: usize = 256;
 const MAX_LIMIT: i64 = 1_000_000;
 
 /// Who holds a lease, for re-entry. An owner that asks again for a name it holds gets the same token.
@@ -62,6 +63,9 @@ pub(crate) struct Request {
     pub label: Option<Arc<str>>,
     pub max_hold: Option<Duration>,
     pub caller: Option<u64>,
+    /// The request is for one of several names, whose holds are all given up if it stalls or is
+    /// lost. Their `max_hold` starts only when they are bound.
+    pub part_of: Option<Group>,
 }
 
 impl Request {
@@ -87,7 +91,8 @@ impl Request {
             (true, Some(_)) => return Err(Error::invalid("give shared or limit, not both")),
         };
         let owner = owner.unwrap_or_else(Owner::new);
-        Ok(Self { name, mode, owner, timeout, label: label.map(Arc::from), max_hold, caller })
+        let label = label.map(Arc::from);
+        Ok(Self { name, mode, owner, timeout, label, max_hold, caller, part_of: None })
     }
 
     pub fn is_try(&self) -> bool {

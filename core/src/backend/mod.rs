@@ -214,7 +214,7 @@ pub(crate) enum Event {
     },
     /// The cell or the holder of this name may have changed.
     Changed(Arc<str>),
-    /// The store can now promise more for every claim, and a renewal will say so.
+    /// The store can now promise more for every claim, or pushes may have been lost: ask again.
     #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Renewable,
     /// An operation of several round trips has made one, so the link is not silent.

@@ -100,6 +100,7 @@ impl Engine {
         };
         let hold = Arc::new(Hold::new(request, id, token, claim.deadline, now));
         claim.holds.push(Arc::clone(&hold));
+        request.part_of.iter().for_each(|group| group.add(&hold));
         self.move_timer(Timer::MaxHold(id), Instant::NEVER, hold.limit);
         hold
     }
@@ -192,7 +193,7 @@ impl Engine {
         if now < due {
             return self.set_due(call, due);
         }
-        let id = self.attempt(call).claim;
+        let (id, group) = (self.attempt(call).claim, self.attempt(call).request.part_of.clone());
         match self.claims[&id].phase {
             Phase::Granted(_) if self.calls[call].waker.is_none() => {
                 self.leave(id, now);
@@ -201,6 +202,7 @@ impl Engine {
             Phase::Queued if self.is_up() => self.withdraw(call, now + Timing::GRACE, now),
             _ => self.fail(call, self.unreachable(), now),
         }
+        self.end_group(group.as_ref(), now);
     }
 
     /// Takes a waiter out of its queue. The call lasts until the store names the holder, or `due`.

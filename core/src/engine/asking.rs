@@ -61,7 +61,14 @@ impl Engine {
     }
 
     pub(super) fn on_answer(&mut self, id: ClaimId, reply: Reply) {
-        let Some(call) = self.queries.remove(&id).and_then(|query| query.call) else { return };
+        let Some(query) = self.queries.remove(&id) else { return };
+        if let (Ask::Downgrade(claim), Reply::Failed(error)) = (&query.question.ask, &reply)
+            && let Some(claim) = self.claims.get_mut(claim)
+        {
+            tracing::warn!("the downgrade of {:?} failed: {error}", query.name);
+            claim.owes_downgrade = error.is_transient();
+        }
+        let Some(call) = query.call else { return };
         let outcome = match reply {
             Reply::Answer(answer) => Ok(Outcome::Answer(answer)),
             Reply::Failed(error) => Err(error),
@@ -77,6 +84,13 @@ impl Engine {
         let call = self.add_call(Purpose::Listen(Arc::clone(&name)), now + self.timing.round);
         self.listeners.insert((name, call));
         Ok(call)
+    }
+
+    /// The store's watches may have ended.
+    pub(super) fn wake_listeners(&mut self) {
+        for call in self.listeners.iter().map(|(_, call)| *call).collect::<Vec<_>>() {
+            self.set_due(call, Instant(0));
+        }
     }
 
     pub(super) fn on_changed(&mut self, name: &Arc<str>, now: Instant) {

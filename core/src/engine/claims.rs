@@ -25,6 +25,8 @@ pub(super) struct Claim {
     pub holds: SmallVec<[Arc<Hold>; 1]>,
     pub lane: Option<Lane>,
     pub in_flight: bool,
+    /// Its downgrade has failed, and is to be sent again with the next round.
+    pub owes_downgrade: bool,
     /// When to ask the store again, ahead of the next round.
     pub recheck: Instant,
 }
@@ -53,6 +55,7 @@ impl Claim {
             holds: SmallVec::new(),
             lane: None,
             in_flight: false,
+            owes_downgrade: false,
             recheck: Instant::NEVER,
         }
     }
@@ -100,7 +103,7 @@ impl Engine {
         self.leave(id, now);
         // A client that closes ends every claim itself, and may have to leave them to lapse.
         for hold in holds.iter().filter(|_| end != End::Closed) {
-            self.end_group(hold, now);
+            self.end_group(hold.group.get(), now);
         }
         if let Some(call) = call {
             self.begin(call, now);

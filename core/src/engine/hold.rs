@@ -66,6 +66,21 @@ impl End {
     }
 }
 
+/// Holds that end together.
+#[derive(Clone, Default)]
+pub(crate) struct Group(Arc<Mutex<Vec<Weak<Hold>>>>);
+
+impl Group {
+    pub(super) fn add(&self, hold: &Arc<Hold>) {
+        hold.group.get_or_init(|| self.clone());
+        lock(&self.0).push(Arc::downgrade(hold));
+    }
+
+    pub(super) fn take(&self) -> Vec<Arc<Hold>> {
+        lock(&self.0).drain(..).filter_map(|hold| hold.upgrade()).collect()
+    }
+}
+
 pub(crate) struct Hold {
     pub name: Arc<str>,
     pub token: u64,
@@ -73,8 +88,7 @@ pub(crate) struct Hold {
     pub(super) claim: ClaimId,
     /// When `max_hold` runs out.
     pub(super) limit: Instant,
-    /// The holds that are lost with this one.
-    pub(super) group: OnceLock<Arc<Mutex<Vec<Weak<Hold>>>>>,
+    pub(super) group: OnceLock<Group>,
     /// Whether its caller only reads, whatever the claim's mode.
     shared: AtomicBool,
     /// The deadline, or an [`End`]. Once an end, it never changes.
@@ -90,7 +104,8 @@ impl Hold {
         deadline: Instant,
         now: Instant,
     ) -> Self {
-        let limit = request.max_hold.map_or(Instant::NEVER, |max_hold| now + max_hold);
+        let max_hold = request.max_hold.filter(|_| request.part_of.is_none());
+        let limit = max_hold.map_or(Instant::NEVER, |max_hold| now + max_hold);
         Self {
             name: Arc::clone(&request.name),
             token,

@@ -1,15 +1,15 @@
 //! What a holder can do with its holds: bind them into one lease, downgrade them, release them.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::calls::Purpose;
 use super::upkeep::Timer;
-use super::{CallId, End, Engine, Hold};
+use super::{CallId, End, Engine, Group, Hold};
 use crate::backend::{Ask, ClaimId, Mode, Question};
 use crate::host::Instant;
 use crate::request::Request;
-use crate::{Error, Result, lock};
+use crate::{Error, Result};
 
 impl Engine {
     /// Ends a hold at its caller's wish. Returns a call if the store's answer is to be awaited.
@@ -49,7 +49,7 @@ impl Engine {
         if last {
             self.leave(id, now);
         } else if !hold.is_shared() && self.lacks.downgrade.is_none() && self.turn_shared(id) {
-            self.add_query(Arc::clone(&hold.name), Question::new(Ask::Downgrade(id)), None);
+            self.send_downgrade(id);
         }
         last
     }
@@ -65,6 +65,13 @@ impl Engine {
         hold.share();
         let ask = self.turn_shared(id).then(|| Question::new(Ask::Downgrade(id)));
         ask.map(|question| self.ask(name, question, now)).transpose()
+    }
+
+    pub(super) fn send_downgrade(&mut self, id: ClaimId) {
+        let claim = self.claim(id);
+        claim.owes_downgrade = false;
+        let name = Arc::clone(&claim.request.name);
+        self.add_query(name, Question::new(Ask::Downgrade(id)), None);
     }
 
     fn turn_shared(&mut self, id: ClaimId) -> bool {
@@ -85,22 +92,21 @@ impl Engine {
         now: Instant,
     ) -> Option<Vec<Arc<Hold>>> {
         holds.clone().try_for_each(|hold| hold.remaining(now).map(drop)).ok()?;
-        let group = Arc::<Mutex<Vec<_>>>::default();
+        let group = Group::default();
         let enter = |hold: &Arc<Hold>| {
             let mode = if hold.is_shared() { Mode::Shared } else { Mode::Exclusive };
-            let request = Request { mode, max_hold, ..self.claim(hold.claim).request.clone() };
+            let request =
+                Request { mode, max_hold, part_of: None, ..self.claim(hold.claim).request.clone() };
             let bound = self.add_hold(hold.claim, &request, now);
-            bound.group.get_or_init(|| Arc::clone(&group));
-            lock(&group).push(Arc::downgrade(&bound));
+            group.add(&bound);
             bound
         };
         Some(holds.map(enter).collect())
     }
 
-    /// Gives up the holds that were bound to one that has been lost.
-    pub(super) fn end_group(&mut self, lost: &Hold, now: Instant) {
-        let group = lost.group.get().map(|group| std::mem::take(&mut *lock(group)));
-        for hold in group.iter().flatten().filter_map(|hold| hold.upgrade()) {
+    /// Gives up what is left of a group.
+    pub(super) fn end_group(&mut self, group: Option<&Group>, now: Instant) {
+        for hold in group.iter().flat_map(|group| group.take()) {
             if hold.end(End::Bound, &mut self.wakers).is_ok() {
                 self.remove_hold(&hold, now);
             }

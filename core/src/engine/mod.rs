@@ -37,7 +37,7 @@ use self::calls::Call;
 pub(crate) use self::calls::{CallId, Outcome};
 use self::claims::Claim;
 pub(crate) use self::dialer::Dialer;
-pub(crate) use self::hold::{End, Hold};
+pub(crate) use self::hold::{End, Group, Hold};
 use self::outbox::Outbox;
 pub(crate) use self::timing::Timing;
 use self::upkeep::Timer;

@@ -19,7 +19,10 @@ impl Engine {
         }
         let (id, name, exists) = match &event {
             Event::Changed(name) => return self.on_changed(name, now),
-            Event::Renewable => return self.next_round = now,
+            Event::Renewable => {
+                self.next_round = now;
+                return self.wake_listeners();
+            }
             Event::Progress => return,
             Event::Granted { claim, name, .. } => (*claim, name, true),
             Event::Reply(op, reply) => {
@@ -52,8 +55,16 @@ impl Engine {
     /// A request landed after its claim was given up, and made it anew.
     fn remove_stray(&mut self, id: ClaimId, name: Arc<str>, now: Instant) {
         let (mode, owner) = (Mode::Exclusive, Owner::new());
-        let request =
-            Request { name, mode, owner, timeout: None, label: None, max_hold: None, caller: None };
+        let request = Request {
+            name,
+            mode,
+            owner,
+            timeout: None,
+            label: None,
+            max_hold: None,
+            caller: None,
+            part_of: None,
+        };
         self.claims.insert(id, Claim { deadline: now, ..Claim::new(request, now) });
         self.leave(id, now);
     }
@@ -163,13 +174,11 @@ impl Engine {
             tracing::info!("connected to {} again", self.store);
         }
         for call in self.call_ids() {
-            match self.calls[call].purpose {
-                Purpose::Connect => self.set_due(call, ready_at),
-                // Watches ended with the last link.
-                Purpose::Listen(_) => self.set_due(call, Instant(0)),
-                _ => {}
+            if matches!(self.calls[call].purpose, Purpose::Connect) {
+                self.set_due(call, ready_at);
             }
         }
+        self.wake_listeners();
         // Nothing is known of what the last link carried. Ids keep the order of arrival.
         for id in self.claim_ids(|_| true) {
             self.post(id, Lane::Urgent);

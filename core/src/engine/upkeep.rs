@@ -73,6 +73,9 @@ impl Engine {
         for id in self.claim_ids(due) {
             self.post(id, Lane::Routine);
         }
+        for id in self.claim_ids(|claim| claim.owes_downgrade && !claim.is_leaving()) {
+            self.send_downgrade(id);
+        }
         self.next_round =
             if self.claims.is_empty() { Instant::NEVER } else { now + self.timing.round };
         self.warn_of_self_waits(now);

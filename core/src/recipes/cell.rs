@@ -201,6 +201,7 @@ impl Write {
             (_, Some(wanted), _) if wanted != version && version != 0 => {
                 conflict(format!("has version {version}, not {wanted}"))
             }
+            (None, Some(1..), None) if version == 0 => Ok(Change::Keep),
             (None, _, None) => Ok(Change::Erase),
             (token, _, value) => Ok(Change::Put(value.clone(), token.unwrap_or(0))),
         }

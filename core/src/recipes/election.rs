@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::acquire::Target;
 use crate::backend::{Answer, Ask, Question};
-use crate::request::check_name;
-use crate::{Acquire, Client, Error, Lease, Result, Task};
+use crate::request::{MAX_LABEL, Request, check_name, check_text};
+use crate::{Acquire, AcquireOptions, Client, Error, Lease, Result, Task};
 
 /// Chooses one leader at a time, in the order in which they campaigned.
 #[derive(Clone, Debug)]
@@ -34,7 +35,7 @@ impl Client {
 impl Election {
     /// Waits to lead. `value`, of up to 256 bytes, is what observers see. Release the lease to resign.
     pub fn campaign(&self, value: impl Into<String>) -> Acquire<Lease> {
-        self.client.acquire(&self.name).label(value)
+        Acquire::waiting(&self.client, Target::Campaign(Arc::clone(&self.name), value.into()))
     }
 
     /// Reads who leads. One that has died is reported until its lease lapses.
@@ -65,6 +66,14 @@ impl Election {
     fn checked_name(&self) -> Result<Arc<str>> {
         check_name("the lock name", &self.name).map(|()| Arc::clone(&self.name))
     }
+}
+
+pub(crate) fn request(name: Arc<str>, value: String, options: AcquireOptions) -> Result<Request> {
+    check_text("the value", &value, MAX_LABEL)?;
+    if options.shared || options.limit.is_some() || options.label.is_some() {
+        return Err(Error::invalid("a campaign takes no shared, limit or label"));
+    }
+    Request::new(name, AcquireOptions { label: Some(value), ..options })
 }
 
 fn leader(answer: Answer) -> Option<Leader> {

@@ -2,17 +2,18 @@
 //! `docs/recipes.md` describes them.
 
 mod cell;
-mod election;
+pub(crate) mod election;
 mod latch;
 pub(crate) mod multi;
 pub(crate) mod once;
 mod reading;
 mod record;
 mod stripe;
+mod turns;
 mod writing;
 
 pub use self::cell::{Cell, Entry, Write};
 pub use self::election::{Election, Leader};
 pub use self::latch::Latch;
 pub use self::stripe::stripe;
-pub(crate) use self::writing::Turns;
+pub(crate) use self::turns::Turns;

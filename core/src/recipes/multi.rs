@@ -9,13 +9,15 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use crate::backend::Mode;
-use crate::engine::Timing;
+use crate::engine::{Group, Timing};
 use crate::host::within;
 use crate::request::{Request, check_name};
 use crate::session::{Sender, Session};
 use crate::{Error, ErrorKind, Lease, Result};
 
 const MOST_NAMES: usize = 1000;
+/// How many names are tried at once. Those behind a busy one have to be given back.
+const BATCH: usize = 64;
 
 /// `terms` apply to every name.
 pub(crate) async fn run(
@@ -36,34 +38,39 @@ pub(crate) async fn run(
     if matches!(terms.mode, Mode::Permit(_)) {
         return Err(Error::invalid("a lease on several names takes no limit"));
     }
-    let (host, started) = (&*session.host, session.host.now());
+    let (host, started, sorted) =
+        (&*session.host, session.host.now(), Vec::from_iter(places.keys()));
     // The least wait is still a wait: it gets a free lock, and rides out no more than that takes.
     let left = || {
         let left = |timeout: Duration| timeout.saturating_sub(host.now().since(started));
         terms.timeout.map(|timeout| left(timeout).max(timeout.min(Duration::from_millis(1))))
     };
-    let take = |name: &Arc<str>, timeout| {
-        session.acquire(Request {
-            name: Arc::clone(name),
-            timeout,
-            max_hold: None,
-            ..terms.clone()
-        })
-    };
     loop {
-        let mut leases = Vec::new();
-        // Free names are all had in one round trip. Tries keep to the order, or two callers could
-        // each take a part and both hear "busy".
-        if !terms.is_try() {
-            let tries = join_all(places.keys().map(|name| take(name, Some(Duration::ZERO))));
-            let tried = match left() {
-                Some(left) => within(host, left + Timing::GRACE, tries).await.unwrap_or_default(),
-                None => tries.await,
-            };
-            leases.extend(tried.into_iter().map_while(Result::ok));
-        }
-        for name in places.keys().skip(leases.len()) {
-            leases.push(take(name, left()).await.map_err(|error| match terms.timeout {
+        let (group, mut leases) = (Group::default(), Vec::new());
+        let take = |name: &&Arc<str>, timeout| {
+            let (name, part_of) = (Arc::clone(name), Some(group.clone()));
+            session.acquire(Request { name, timeout, part_of, ..terms.clone() })
+        };
+        while let rest @ [_, ..] = &sorted[leases.len()..] {
+            // Free names are had together. A try keeps to the order, or two callers could each
+            // take a part and both hear "busy".
+            if !terms.is_try() {
+                let batch = &rest[..rest.len().min(BATCH)];
+                let tries = join_all(batch.iter().map(|name| take(name, Some(Duration::ZERO))));
+                let tried = match left() {
+                    Some(left) => {
+                        within(host, left + Timing::GRACE, tries).await.unwrap_or_default()
+                    }
+                    None => tries.await,
+                };
+                let before = leases.len();
+                leases.extend(tried.into_iter().map_while(Result::ok));
+                if leases.len() == before + batch.len() {
+                    continue;
+                }
+            }
+            let lease = take(&sorted[leases.len()], left()).await;
+            leases.push(lease.map_err(|error| match terms.timeout {
                 Some(timeout) if error.kind() == ErrorKind::Timeout && !timeout.is_zero() => {
                     let timeout = humantime::format_duration(timeout);
                     Error::timeout(format!("not every lock was free within {timeout}: {error}"))

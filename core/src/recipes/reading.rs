@@ -59,7 +59,7 @@ impl Session {
                 Ok(answer) => {
                     let pause = match answer {
                         Answer::Cell { watched: true, .. }
-                        | Answer::Holder { watched: true, .. } => timing.ttl,
+                        | Answer::Holder { watched: true, .. } => Duration::MAX,
                         _ => Timing::poll(host.now().since(started)),
                     };
                     match judge(answer)? {

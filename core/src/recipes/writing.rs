@@ -3,21 +3,18 @@
 //! A write is decided from a record, and lands only on that record. So a repeat cannot land too,
 //! and the receipts in a later record say whether the first did.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::reading;
-use super::record::{Fate, Record, WriteId};
+use super::record::{Fate, Record};
 use crate::backend::{Answer, Ask, Question, Stored};
-use crate::host::{Instant, within};
-use crate::session::{Sender, Session};
-use crate::{Error, Result, lock};
+use crate::host::Instant;
+use crate::session::Session;
+use crate::{Error, Result};
 
 /// For this long, the record last seen is worth writing on without a read.
 const FRESH: Duration = Duration::from_secs(1);
-/// How many idle cells are remembered.
-const MOST_IDLE: usize = 256;
 
 pub(super) enum Change {
     /// A value or none, and a token that the fence must reach.
@@ -27,37 +24,10 @@ pub(super) enum Change {
     Keep,
 }
 
-/// The record last seen, and when it was asked for.
-type Seen = Option<(Instant, Arc<Record>)>;
-
-/// A session's writers take turns at each cell, so they never spoil each other's attempts.
-#[derive(Default)]
-pub(crate) struct Turns(Mutex<State>);
-
-#[derive(Default)]
-struct State {
-    cells: HashMap<Arc<str>, Arc<tokio::sync::Mutex<Seen>>>,
-    in_use: usize,
-    last: WriteId,
-}
-
 impl Session {
-    fn turn(&self, name: &Arc<str>) -> (Arc<tokio::sync::Mutex<Seen>>, WriteId) {
-        let state = &mut *lock(&self.turns.0);
-        if state.cells.len() > state.in_use * 2 + MOST_IDLE {
-            state.cells.retain(|_, turn| Arc::strong_count(turn) > 1);
-            state.in_use = state.cells.len();
-        }
-        if state.last.number == 0 {
-            state.last.writer = self.host.random() as u64;
-        }
-        state.last.number += 1;
-        (Arc::clone(state.cells.entry(Arc::clone(name)).or_default()), state.last)
-    }
-
     /// Keeps a record that was asked for at `asked`, to spare the next write its read.
     pub(super) fn remember(&self, name: &Arc<str>, asked: Instant, record: &Arc<Record>) {
-        if let Ok(mut seen) = self.turn(name).0.try_lock() {
+        if let Ok(mut seen) = self.line(name).0.seen.try_lock() {
             *seen = Some((asked, Arc::clone(record)));
         }
     }
@@ -69,18 +39,8 @@ impl Session {
         name: &Arc<str>,
         decide: impl Fn(&Record) -> Result<Change>,
     ) -> Result<(Arc<Record>, Option<u64>)> {
-        let (host, started) = (&*self.host, self.host.now());
-        let ((turn, mut id), mut alone) = (self.turn(name), None);
-        let mut guard = turn.try_lock().ok();
-        if guard.is_none() {
-            // The writer ahead may belong to a host that has stopped polling it.
-            let patience = self.act(Sender::Either, |engine, _| engine.timing().silence)?;
-            guard = within(host, patience, turn.lock()).await;
-        }
-        let seen = guard.as_deref_mut().unwrap_or_else(|| {
-            id.writer = host.random() as u64;
-            &mut alone
-        });
+        let (host, started, (line, id)) = (&*self.host, self.host.now(), self.line(name));
+        let mut seen = self.take_turn(name, &line).await?;
         let mut known = seen.take().filter(|(asked, _)| host.now().since(*asked) < FRESH);
         // Whether `known` shows the cell as it was at some time during this call.
         let mut is_current = known.as_ref().is_some_and(|(asked, _)| *asked > started);
@@ -92,6 +52,7 @@ impl Session {
                     (host.now(), Arc::new(self.read(name, false).await?))
                 }
             };
+            line.moved();
             let data = match decide(&base) {
                 Ok(Change::Put(value, token)) => Some(base.successor(id, value.as_deref(), token)),
                 Ok(Change::Erase) if base.stored.stamp.version > 0 => None,

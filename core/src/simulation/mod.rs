@@ -2,6 +2,7 @@
 //!
 //! `DLOCK_SEEDS` sets how many seeds run, and `DLOCK_SEED` picks one.
 
+mod cells;
 mod network;
 mod world;
 
@@ -17,6 +18,7 @@ use crate::host::{Host, Instant};
 use crate::{AcquireOptions, Client, ErrorKind, Lease, lock};
 
 const TTL: Duration = Duration::from_secs(1);
+const NAMES: [&str; 2] = ["a", "b"];
 const FAULTS_END: Instant = Instant(20_000_000_000);
 const WORK_ENDS: Instant = Instant(26_000_000_000);
 
@@ -34,21 +36,24 @@ struct Ledger {
 impl Ledger {
     fn record(&mut self, mode: Mode, lease: &Arc<Lease>) {
         assert!(lease.valid(), "a dead lease was handed out");
-        let (any, exclusive) = self.highest.entry(lease.name().into()).or_default();
-        let must_exceed = if mode == Mode::Exclusive { *any } else { *exclusive };
-        assert!(lease.token() > must_exceed, "{lease:?} follows token {must_exceed}");
-        *any = lease.token().max(*any);
-        if mode == Mode::Exclusive {
-            *exclusive = lease.token();
+        for (name, token) in lease.tokens() {
+            let (any, exclusive) = self.highest.entry(name.into()).or_default();
+            let must_exceed = if mode == Mode::Exclusive { *any } else { *exclusive };
+            assert!(token > must_exceed, "{lease:?} follows token {must_exceed}");
+            *any = token.max(*any);
+            if mode == Mode::Exclusive {
+                *exclusive = token;
+            }
         }
         self.leases.push((mode, Arc::clone(lease)));
     }
 
     fn check_exclusion(&self) {
         let valid: Vec<_> = self.leases.iter().filter(|(_, lease)| lease.valid()).collect();
-        for (mode, lease) in &valid {
-            let peers: Vec<_> =
-                valid.iter().filter(|(_, other)| other.name() == lease.name()).collect();
+        for name in NAMES {
+            let has_name = |lease: &Lease| lease.tokens().any(|(held, _)| held == name);
+            let peers: Vec<_> = valid.iter().filter(|(_, lease)| has_name(lease)).collect();
+            let Some((mode, _)) = peers.first() else { continue };
             let most = match mode {
                 Mode::Exclusive => 1,
                 Mode::Shared => usize::MAX,
@@ -65,7 +70,7 @@ impl Ledger {
 async fn work(process: Arc<Process>, client: Client, ledger: Arc<Mutex<Ledger>>) {
     let world = &process.world;
     while world.now() < WORK_ENDS {
-        let name = ["a", "b"][world.below(2) as usize];
+        let name = NAMES[world.below(2) as usize];
         let mode = [Mode::Exclusive, Mode::Exclusive, Mode::Shared, Mode::Permit(2)]
             [world.below(4) as usize];
         let options = AcquireOptions {
@@ -77,10 +82,14 @@ async fn work(process: Arc<Process>, client: Client, ledger: Arc<Mutex<Ledger>>)
         };
         let cancel =
             if world.chance(0.2) { process.now() + world.span(60) } else { Instant::NEVER };
+        let acquire = match options.limit {
+            None if world.chance(0.2) => client.lock_all([name, "b", "a"]),
+            _ => client.acquire(name),
+        };
         let outcome = tokio::select! {
             biased;
             () = process.sleep_until(cancel) => continue,
-            outcome = client.acquire(name).options(options).into_future() => outcome,
+            outcome = acquire.options(options).into_future() => outcome,
         };
         match outcome {
             Ok(lease) => hold(&process, &client, &ledger, mode, Arc::new(lease)).await,
@@ -110,6 +119,11 @@ async fn hold(
         let inner = client.acquire(lease.name()).owner(lease.owner()).await.unwrap();
         assert_eq!(inner.token(), lease.token());
     }
+    if mode == Mode::Exclusive && world.chance(0.2) {
+        let is_ours = |(_, other): &&mut (_, _)| Arc::ptr_eq(other, &lease);
+        lock(ledger).leases.iter_mut().find(is_ours).unwrap().0 = Mode::Shared;
+        let _ = lease.downgrade().await;
+    }
     let long = world.now() < FAULTS_END && world.chance(0.15);
     process.sleep(world.span(if long { 2500 } else { 40 })).await;
 
@@ -127,7 +141,7 @@ fn run(seed: u64) -> u32 {
     let world = World::new(seed);
     let network = Network::new(&world, FAULTS_END);
     let ledger = Arc::new(Mutex::new(Ledger::default()));
-    let mut processes = Vec::new();
+    let (mut processes, told) = (Vec::new(), Arc::default());
     for _ in 0..3 {
         let process = world.process();
         let ttl = TTL * (1 + world.below(2) as u32);
@@ -140,6 +154,11 @@ fn run(seed: u64) -> u32 {
             process
                 .spawn(Box::pin(work(Arc::clone(&process), client.clone(), Arc::clone(&ledger))))
                 .unwrap();
+        }
+        for _ in 0..2 {
+            let (network, told) = (Arc::clone(&network), Arc::clone(&told));
+            let work = cells::work(Arc::clone(&process), client.clone(), network, told);
+            process.spawn(Box::pin(work)).unwrap();
         }
         for _ in 0..world.below(4) {
             process.pause_at(Instant(world.below(FAULTS_END.0 - 3_000_000_000)), world.span(3000));
@@ -156,11 +175,12 @@ fn run(seed: u64) -> u32 {
     assert_eq!(world.tasks_left(), 0, "a client outlived its handles and claims");
     assert!(ledger.late_grants > 20, "only {} grants after the faults", ledger.late_grants);
     assert_eq!(network.live_claims(), 0);
+    cells::check(&lock(&network.landings), &told);
     ledger.losses
 }
 
 #[test]
-fn no_faults_make_two_valid_leases() {
+fn no_faults_make_two_valid_leases_or_repeat_a_write() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let seeds =
         number("DLOCK_SEED").map_or(0..number("DLOCK_SEEDS").unwrap_or(300), |seed| seed..seed + 1);

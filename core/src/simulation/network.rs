@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
+use super::cells::Landing;
 use super::world::World;
 use crate::backend::memory::Table;
-use crate::backend::{Event, Link, Member, Op, Store};
+use crate::backend::{Answer, Ask, Event, Link, Member, Op, Reply, Store};
 use crate::host::{BoxFuture, Instant};
 use crate::{Error, Result, lock};
 
@@ -16,6 +17,7 @@ pub struct Network {
     world: Arc<World>,
     faults_end: Instant,
     table: Mutex<Table>,
+    pub landings: Mutex<Vec<Landing>>,
     /// Each member's newest link, where its pushes go.
     inboxes: Mutex<HashMap<u128, Arc<Mutex<Inbox>>>>,
 }
@@ -30,8 +32,8 @@ struct Inbox {
 
 impl Network {
     pub fn new(world: &Arc<World>, faults_end: Instant) -> Arc<Self> {
-        let (table, inboxes) = Default::default();
-        Arc::new(Self { world: Arc::clone(world), faults_end, table, inboxes })
+        let (table, landings, inboxes) = Default::default();
+        Arc::new(Self { world: Arc::clone(world), faults_end, table, landings, inboxes })
     }
 
     /// One client's way to the store, with its own outages.
@@ -74,8 +76,14 @@ impl Network {
 
     fn apply(&self, member: &Arc<Member>, batch: Vec<Op>) -> Vec<Event> {
         let (mut table, mut pushes) = (lock(&self.table), Vec::new());
-        let mut reply = |op| {
+        let mut reply = |op: Op| {
             let reply = table.apply(member, &op, self.world.now(), &mut pushes);
+            if let (Some(Ask::Swap { data, .. }), Reply::Answer(Answer::Swapped { stamp, .. })) =
+                (op.ask(), &reply)
+            {
+                let value = data.as_ref().and_then(|data| data.last_chunk().copied());
+                lock(&self.landings).push((value, stamp.version));
+            }
             Event::Reply(op, reply)
         };
         let replies = batch.into_iter().map(&mut reply).collect();

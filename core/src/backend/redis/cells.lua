@@ -50,4 +50,8 @@ for at = 2, #ARGV, 6 do
     replies[#replies + 1] = { 0, version, guard, written, age, record and record:sub(17) or "" }
   end
 end
+if not last then
+  -- A primary that has been demoted refuses this, in place of giving stale answers.
+  call("HDEL", cells, "\0")
+end
 return replies

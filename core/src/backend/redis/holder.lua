@@ -1,4 +1,4 @@
--- Reads who holds each name, and writes nothing. docs/redis.md describes the records.
+-- Reads who holds each name, and changes nothing. docs/redis.md describes the records.
 --
 -- KEYS: the records hash. ARGV: lock keys.
 -- Replies: the first holder's token and terms, or nothing.
@@ -24,4 +24,6 @@ for at, key in ipairs(ARGV) do
   end
   replies[at] = token > 0 and expiry > now and { token, record:sub(rest) } or {}
 end
+-- A primary that has been demoted refuses this, in place of giving stale answers.
+redis.call("HDEL", records, "\0")
 return replies

@@ -281,10 +281,19 @@ local function confirm(queue, claim)
   return claim.token > 0 and hold_off > 0 and GONE or refresh(queue, claim)
 end
 
+local function share(queue, claim)
+  if claim and claim.token > 0 and claim.mode == EXCLUSIVE then
+    claim.terms, changed[claim.field] = pack(">i4", SHARED) .. claim.terms:sub(5), claim
+    claim.mode, queue.mode = SHARED, SHARED
+  end
+end
+
 -- Puts back a lease that the server may have lost, in place of the stale ones that it conflicts with.
 local function reclaim(queue, id, granted, terms)
   local known = find_live(queue, id)
   if known and known.token == granted and (hold_off <= 0 or owns_key(queue)) then
+    -- If the server has lost its downgrade, a reader's reclaim would take it for stale.
+    share(queue, unpack_record(">i4", terms) == SHARED and known)
     return refresh(queue, known)
   elseif hold_off <= 0 then
     return GONE
@@ -320,16 +329,6 @@ local function reclaim(queue, id, granted, terms)
   return granted
 end
 
-local function downgrade(queue, id)
-  local claim = find_live(queue, id)
-  if claim and claim.token > 0 and claim.mode == EXCLUSIVE then
-    claim.terms, changed[claim.field] = pack(">i4", SHARED) .. claim.terms:sub(5), claim
-    claim.mode, queue.mode = SHARED, SHARED
-  end
-  settle(queue)
-  return LEFT
-end
-
 local api = {}
 
 -- A reclaim comes as a join whose terms start with "R" and its token, and a downgrade as "D".
@@ -338,7 +337,9 @@ function api.join(key, id, terms)
   if terms:sub(1, 1) == "R" then
     return reclaim(queue, id, (unpack_record(">d", terms, 2)), terms:sub(10))
   elseif terms == "D" then
-    return downgrade(queue, id)
+    share(queue, find_live(queue, id))
+    settle(queue)
+    return LEFT
   end
   local claim = find_live(queue, id)
   if claim then

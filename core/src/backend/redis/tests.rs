@@ -16,7 +16,7 @@ use super::keys::Keys;
 use super::script;
 use super::wire::Wire;
 use crate::backend::memory::Table;
-use crate::backend::{Event, Identity, Member, Mode, Op, Reply, Verb};
+use crate::backend::{Ask, Event, Identity, Member, Mode, Op, Question, Reply, Verb};
 use crate::host::Instant;
 use crate::host::native::Native;
 
@@ -86,7 +86,10 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     ];
     let batch = (0..TTLS.len(), prop::collection::btree_map(0..6_u64, verb, 1..4));
     let batch = batch.prop_map(|(member, verbs)| Step::Batch(member, verbs.into_iter().collect()));
-    prop::collection::vec(prop_oneof![1 => Just(Step::Tick), 7 => batch], 1..70)
+    let downgrade = (0..TTLS.len(), 0..6_u64).prop_map(|(member, claim)| {
+        Step::Batch(member, vec![(claim + 100, Verb::Ask(Question::new(Ask::Downgrade(claim))))])
+    });
+    prop::collection::vec(prop_oneof![1 => Just(Step::Tick), 2 => downgrade, 7 => batch], 1..70)
 }
 
 /// Both stores, and the tokens that each gave for the same grants.
@@ -159,7 +162,7 @@ impl Pair<'_> {
                     assert_eq!(rust.to_string(), lua.to_string())
                 }
                 (Reply::Queued { .. }, Reply::Queued { poll: false, .. }) => {}
-                (Reply::Left, Reply::Left) | (Reply::Gone, Reply::Gone) => {}
+                (Reply::Left | Reply::Answer(_), Reply::Left) | (Reply::Gone, Reply::Gone) => {}
                 (rust, lua) => panic!("{op:?}: Rust says {rust:?}, and Lua {lua:?}"),
             }
         }
