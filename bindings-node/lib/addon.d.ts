@@ -22,7 +22,21 @@ export declare class Addon {
   connect(tag: number, client: number): void
   close(tag: number, client: number): void
   acquire(tag: number, client: number, name: string, tries: boolean, terms?: Terms | undefined | null): void
+  lockAll(tag: number, client: number, names: Array<string>, tries: boolean, terms?: Terms | undefined | null): void
+  once(tag: number, client: number, name: string, cooldownMs: number, terms?: Terms | undefined | null): void
+  campaign(tag: number, client: number, name: string, value: string, terms?: Terms | undefined | null): void
+  downgrade(tag: number, lease: number): void
   release(tag: number, lease: number): void
+  read(tag: number, client: number, name: string, unless?: number | undefined | null): void
+  write(tag: number, client: number, name: string, value?: Uint8Array | undefined | null, ifVersion?: number | undefined | null, token?: number | undefined | null): void
+  offer(tag: number, client: number, name: string, version: number, value: Uint8Array): void
+  leader(tag: number, client: number, name: string, unless?: number | undefined | null): void
+  countDown(tag: number, client: number, name: string, count: number, key?: string | undefined | null): void
+  latchRemaining(tag: number, client: number, name: string, count: number): void
+  latchWait(tag: number, client: number, name: string, count: number, timeoutMs?: number | undefined | null): void
+  latchDelete(tag: number, client: number, name: string, count: number): void
+  stripe(name: string, key: Uint8Array, stripes: number): string
+  tokens(lease: number): Array<[string, number]>
   releaseNow(lease: number): void
   remaining(lease: number): number
   check(lease: number): void
@@ -32,5 +46,6 @@ export declare class Addon {
   receiveLogs(): void
   drain(records: Float64Array): number
   takeText(): string
+  takeBytes(): Uint8Array
   forcePanic(client: number): void
 }

@@ -1,30 +1,36 @@
-import { onAbort } from "./abort";
+import { Cell } from "./cell";
 import type { Dispatcher } from "./dispatcher";
-import { cancelled, fromCore } from "./errors";
+import { Election } from "./election";
+import { Latch } from "./latch";
 import { Lease } from "./lease";
+import { Link } from "./link";
 import {
   type AcquireOptions,
   type ClientOptions,
+  checked,
+  milliseconds,
+  type OnceOptions,
   type TryOptions,
   text,
+  toNames,
   toSettings,
   toTerms,
   withMode,
   wrongType,
 } from "./options";
+import { type Body, scope } from "./scope";
 
-/** The work done under a lock. */
-export type Body<T> = (lease: Lease) => T | PromiseLike<T>;
+/** Lock names in an array, a set or the like, but not a bare string. */
+export type Names = Iterable<string> & object;
 
 /** A handle to a lock store. */
 export class BaseClient implements AsyncDisposable {
-  readonly #dispatcher: Dispatcher;
-  readonly #handle: number;
+  readonly #link: Link;
 
   /** @internal */
   constructor(dispatcher: Dispatcher, url: string | URL | undefined, options: ClientOptions = {}) {
-    this.#dispatcher = dispatcher;
-    this.#handle = dispatcher.nextNumber();
+    this.#link = new Link(dispatcher);
+    const { core, handle } = this.#link;
     const address =
       url == null ? undefined : text("the address", url instanceof URL ? url.href : url);
     const settings = toSettings(options);
@@ -32,17 +38,15 @@ export class BaseClient implements AsyncDisposable {
     const asks = credentials != null;
     if (asks && typeof credentials !== "function")
       throw wrongType("credentials", "a function", credentials);
-    dispatcher.guard(
-      (handle) => dispatcher.core.open(handle, address, settings, asks),
-      this.#handle,
-    );
-    if (asks) dispatcher.serve(this.#handle, credentials);
-    dispatcher.collector.addClient(this.#handle, this);
+    dispatcher.guard((client) => core.open(client, address, settings, asks), handle);
+    if (asks) dispatcher.serve(handle, credentials);
+    dispatcher.collector.addClient(handle, this.#link);
   }
 
   /** Connects now, retrying transient failures until the connect timeout. */
   async ready(): Promise<this> {
-    await this.#dispatcher.call((tag) => this.#dispatcher.core.connect(tag, this.#handle));
+    const { dispatcher, core, handle } = this.#link;
+    await dispatcher.call((tag) => core.connect(tag, handle));
     return this;
   }
 
@@ -59,25 +63,8 @@ export class BaseClient implements AsyncDisposable {
   /** Runs `body` under the lock. Rejects with its error, or else with `LockLost` if the lease lapsed. */
   withLock<T>(name: string, body: Body<T>, options?: AcquireOptions): Promise<T>;
   withLock<T>(name: string, options: AcquireOptions, body: Body<T>): Promise<T>;
-  async withLock<T>(
-    name: string,
-    second: Body<T> | AcquireOptions,
-    third?: Body<T> | AcquireOptions,
-  ): Promise<T> {
-    const [body, options] = typeof second === "function" ? [second, third] : [third, second];
-    if (typeof body !== "function") throw wrongType("the body", "a function", body);
-    const lease = await this.acquire(name, options as AcquireOptions | undefined);
-    let result: T;
-    try {
-      // Grants come in batches, and an earlier body may have blocked or closed the client.
-      lease.check();
-      result = await body(lease);
-    } catch (error) {
-      await lease.release().catch(() => {});
-      throw error;
-    }
-    await lease.release();
-    return result;
+  withLock<T>(name: string, second: Body<T> | AcquireOptions, third?: Body<T> | AcquireOptions) {
+    return scope<T, AcquireOptions>(second, third, (options) => this.acquire(name, options));
   }
 
   /** Like `withLock`, but shared with other readers. */
@@ -96,9 +83,59 @@ export class BaseClient implements AsyncDisposable {
     return this.withLock(name, body, withMode(options, { limit }));
   }
 
+  /** Waits for all of `names` under one timeout, free of deadlock whatever their order. */
+  lockAll(names: Names, options?: AcquireOptions): Promise<Lease> {
+    return this.#lockAll(names, false, options) as Promise<Lease>;
+  }
+
+  /** Asks for all of `names` once. `null` means that one is busy. */
+  tryLockAll(names: Names, options?: TryOptions): Promise<Lease | null> {
+    return this.#lockAll(names, true, options);
+  }
+
+  /** Like `withLock`, but under all of `names`. */
+  withLockAll<T>(names: Names, body: Body<T>, options?: AcquireOptions): Promise<T>;
+  withLockAll<T>(names: Names, options: AcquireOptions, body: Body<T>): Promise<T>;
+  withLockAll<T>(names: Names, second: Body<T> | AcquireOptions, third?: Body<T> | AcquireOptions) {
+    return scope<T, AcquireOptions>(second, third, (options) => this.lockAll(names, options));
+  }
+
+  /** Lets one caller run the job `name`. `null` means that it is running, or in its cooldown. */
+  once(name: string, options: OnceOptions): Promise<Lease | null> {
+    const { core, handle } = this.#link;
+    return this.#link.claim(name, options?.signal, (tag) => {
+      const terms = checked(options, ["cooldownMs", "maxHoldMs", "label", "signal"]);
+      const cooldownMs = milliseconds("cooldownMs", terms.cooldownMs);
+      core.once(tag, handle, text("the lock name", name), cooldownMs, terms);
+    });
+  }
+
+  /** Like `withLock`, under the lease from `once`. Without one, skips `body` and gives `null`. */
+  withOnce<T>(name: string, body: Body<T>, options: OnceOptions): Promise<T | null>;
+  withOnce<T>(name: string, options: OnceOptions, body: Body<T>): Promise<T | null>;
+  withOnce<T>(name: string, second: Body<T> | OnceOptions, third: Body<T> | OnceOptions) {
+    return scope<T, OnceOptions>(second, third, (options) => this.once(name, options));
+  }
+
+  /** The cell `name`. Cells and locks have separate names. */
+  cell(name: string): Cell {
+    return new Cell(this.#link, name);
+  }
+
+  /** The election on the lock `name`. */
+  election(name: string): Election {
+    return new Election(this.#link, name);
+  }
+
+  /** The latch `name`. All who use it must give the same `count`. */
+  latch(name: string, count: number): Latch {
+    return new Latch(this.#link, name, count);
+  }
+
   /** Invalidates every lease, then releases them. Waiting and later calls reject with `Closed`. */
   close(): Promise<void> {
-    return this.#dispatcher.call((tag) => this.#dispatcher.core.close(tag, this.#handle));
+    const { dispatcher, core, handle } = this.#link;
+    return dispatcher.call((tag) => core.close(tag, handle));
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -106,26 +143,20 @@ export class BaseClient implements AsyncDisposable {
   }
 
   #acquire(name: string, tries: boolean, options?: AcquireOptions): Promise<Lease | null> {
-    const dispatcher = this.#dispatcher;
-    const tag = dispatcher.nextNumber();
-    const signal = options?.signal;
-    try {
-      const terms = options === undefined ? undefined : toTerms(options, tries);
-      if (signal?.aborted) throw cancelled(signal);
-      dispatcher.core.acquire(tag, this.#handle, text("the lock name", name), tries, terms);
-    } catch (error) {
-      return Promise.reject(fromCore(error));
-    }
-    const granted = new Promise<Lease | null>((resolve, failed) => {
-      const done = (token: number, owner: number) => {
-        if (token === 0) return resolve(null);
-        const lease = new Lease(dispatcher, this, tag, name, token, owner);
-        dispatcher.collector.addLease(tag, lease);
-        resolve(lease);
-      };
-      dispatcher.expect(tag, { done, failed });
+    const link = this.#link;
+    return link.claim(name, options?.signal, (tag) => {
+      const terms = toTerms(options, tries);
+      link.core.acquire(tag, link.handle, text("the lock name", name), tries, terms);
     });
-    if (signal == null) return granted;
-    return granted.finally(onAbort(signal, () => dispatcher.cancel(tag, cancelled(signal))));
+  }
+
+  async #lockAll(names: Names, tries: boolean, options?: AcquireOptions): Promise<Lease | null> {
+    const link = this.#link;
+    const all = toNames(names);
+    const lease = await link.claim(all[0] as string, options?.signal, (tag) =>
+      link.core.lockAll(tag, link.handle, all, tries, toTerms(options, tries)),
+    );
+    if (lease !== null) Lease.readTokens(lease);
+    return lease;
   }
 }

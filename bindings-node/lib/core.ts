@@ -12,12 +12,37 @@ export interface Core {
   awaitRequest(tag: number, client: number): void;
   answer(client: number, username?: string, password?: string, failure?: string): void;
 
-  // These four start a call. Its outcome comes through `drain`.
+  // Each method from here to `latchDelete` starts a call. Its outcome comes through `drain`.
   connect(tag: number, client: number): void;
   close(tag: number, client: number): void;
   acquire(tag: number, client: number, name: string, tries: boolean, terms?: Terms): void;
+  lockAll(tag: number, client: number, names: string[], tries: boolean, terms?: Terms): void;
+  once(tag: number, client: number, name: string, cooldownMs: number, terms?: Terms): void;
+  campaign(tag: number, client: number, name: string, value: string, terms?: Terms): void;
+  downgrade(tag: number, lease: number): void;
   release(tag: number, lease: number): void;
+  /** Reads a cell, once its version is not `unless`. Zero stands for no value. */
+  read(tag: number, client: number, name: string, unless?: number): void;
+  /** Sets a cell, or deletes it if there is no `value`. */
+  write(
+    tag: number,
+    client: number,
+    name: string,
+    value?: Uint8Array,
+    ifVersion?: number,
+    token?: number,
+  ): void;
+  /** Writes if the cell has `version`, and yields the new one. Otherwise it is a `read`. */
+  offer(tag: number, client: number, name: string, version: number, value: Uint8Array): void;
+  /** Reads who leads, once the token is not `unless`. Zero stands for nobody. */
+  leader(tag: number, client: number, name: string, unless?: number): void;
+  countDown(tag: number, client: number, name: string, count: number, key?: string): void;
+  latchRemaining(tag: number, client: number, name: string, count: number): void;
+  latchWait(tag: number, client: number, name: string, count: number, timeoutMs?: number): void;
+  latchDelete(tag: number, client: number, name: string, count: number): void;
 
+  stripe(name: string, key: Uint8Array, stripes: number): string;
+  tokens(lease: number): [string, number][];
   releaseNow(lease: number): void;
   /** The milliseconds of validity left; zero once the lease is over. */
   remaining(lease: number): number;
@@ -33,16 +58,25 @@ export interface Core {
   drain(records: Float64Array): number;
   /** The next text of the records drained. */
   takeText(): string;
+  /** The next cell value of the records drained. */
+  takeBytes(): Uint8Array;
 }
 
-/** A record is its kind, a tag, a token and an owner. */
+/** A record is its kind, a tag and two numbers. */
 export const News = {
   Done: 0,
+  /** Has a token and an owner. */
   Granted: 1,
   /** Has two texts: the error's kind and its message. */
   Failed: 2,
   /** Has two texts: the level and the message. */
   Log: 3,
+  /** Has a version or a count. */
+  Number: 4,
+  /** Has a version, a write time in milliseconds since 1970, and bytes. */
+  Entry: 5,
+  /** Has a token, and a text: the value. */
+  Leader: 6,
 } as const;
 
 export interface Setting {

@@ -1,8 +1,10 @@
+import { onAbort } from "./abort";
 import { Collector } from "./collector";
 import { type Core, News, type Platform } from "./core";
-import { DlockError, type ErrorKind, fromCore, show } from "./errors";
+import { cancelled, DlockError, type ErrorKind, fromCore, show } from "./errors";
 import { type CredentialsCallback, toCredentials, wrongType } from "./options";
 import { Table } from "./table";
+import { Entry, type Leader } from "./values";
 
 /** Where dlock's messages go. `console`, pino and winston all fit. */
 export interface Logger {
@@ -12,9 +14,12 @@ export interface Logger {
   error(message: string): void;
 }
 
-/** @internal Awaits one tag. A token of zero means no lease. */
+/** @internal What a call yields. A grant is its token. */
+export type Outcome = null | number | Entry | Leader;
+
+/** @internal Awaits one tag. Only a grant has an owner. */
 export interface Waiter {
-  done(token: number, owner: number): void;
+  done(outcome: Outcome, owner: number): void;
   failed(error: DlockError): void;
 }
 
@@ -58,6 +63,23 @@ export class Dispatcher {
     });
   }
 
+  /** Starts a call that yields anything but a lease. */
+  ask<T extends Outcome>(start: (tag: number) => void, signal?: AbortSignal): Promise<T> {
+    if (signal?.aborted) return Promise.reject(cancelled(signal));
+    const tag = this.nextNumber();
+    const answer = new Promise<T>((resolve, failed) => {
+      this.guard(start, tag);
+      this.expect(tag, { done: (outcome) => resolve(outcome as T), failed });
+    });
+    return this.abortable(tag, answer, signal);
+  }
+
+  /** Has `signal` cancel the call, until its `outcome` settles. */
+  abortable<T>(tag: number, outcome: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+    if (signal == null) return outcome;
+    return outcome.finally(onAbort(signal, () => this.cancel(tag, cancelled(signal))));
+  }
+
   cancel(tag: number, error: DlockError): void {
     if (this.core.cancel(tag)) this.#take(tag)?.failed(error);
   }
@@ -85,9 +107,9 @@ export class Dispatcher {
   }
 
   /** Calls the core, and turns what it throws into a `DlockError`. */
-  guard<T>(action: (argument: T) => void, argument: T): void {
+  guard<T, R>(action: (argument: T) => R, argument: T): R {
     try {
-      action(argument);
+      return action(argument);
     } catch (error) {
       throw fromCore(error);
     }
@@ -120,6 +142,13 @@ export class Dispatcher {
     return call;
   }
 
+  #outcome(kind: number | undefined, first: number, second: number): Outcome {
+    if (kind === News.Done) return null;
+    if (kind === News.Entry) return new Entry(this.core.takeBytes(), first, second);
+    if (kind === News.Leader) return { value: this.core.takeText(), token: first };
+    return first;
+  }
+
   #drain(): void {
     const { core } = this;
     const records = this.#records;
@@ -135,7 +164,10 @@ export class Dispatcher {
           const error = new DlockError(core.takeText() as ErrorKind, core.takeText());
           this.#take(tag)?.failed(error);
         } else {
-          this.#take(tag)?.done(records[at + 2] as number, records[at + 3] as number);
+          const second = records[at + 3] as number;
+          // Read even if nobody waits, or its text or bytes would go to the next record.
+          const outcome = this.#outcome(kind, records[at + 2] as number, second);
+          this.#take(tag)?.done(outcome, second);
         }
       }
     } while (count === BATCH);

@@ -31,7 +31,7 @@ export function fromCore(error: unknown): DlockError {
 
 /** @internal */
 export function cancelled(signal: AbortSignal): DlockError {
-  return new DlockError("Cancelled", "the acquire was aborted", { cause: signal.reason });
+  return new DlockError("Cancelled", "the call was aborted", { cause: signal.reason });
 }
 
 /** @internal Anything can be thrown, even a value that has no text. */

@@ -12,20 +12,32 @@
 import { BaseClient } from "./client";
 import { Dispatcher, type Logger } from "./dispatcher";
 import { native } from "./native";
-import type { ClientOptions } from "./options";
+import { type ClientOptions, integer, text } from "./options";
+import { stripeKey, type Value } from "./values";
 
-export type { Body } from "./client";
+export type { Cell } from "./cell";
+export type { Names } from "./client";
 export type { Logger } from "./dispatcher";
+export type { Election } from "./election";
 export { DlockError, type ErrorKind } from "./errors";
+export type { Latch } from "./latch";
 export type { Lease } from "./lease";
 export type {
   AcquireOptions,
+  CallOptions,
+  CampaignOptions,
   ClientOptions,
+  CountDownOptions,
   Credentials,
   CredentialsCallback,
+  OnceOptions,
   Owner,
   TryOptions,
+  WaitOptions,
+  WriteOptions,
 } from "./options";
+export type { Body } from "./scope";
+export type { Entry, Leader, Value } from "./values";
 
 let loaded: Dispatcher | undefined;
 
@@ -52,6 +64,18 @@ export async function connect(url?: string | URL, options?: ClientOptions): Prom
     await client.close();
     throw error;
   }
+}
+
+/**
+ * The name of the lock, one of `stripes`, that guards `key`: `name`, a colon, and the key's CRC-32
+ * modulo `stripes`. It is the same in every language and release.
+ */
+export function stripe(name: string, key: Value | number | bigint, stripes: number): string {
+  const { core } = dispatcher();
+  return dispatcher().guard(
+    (bytes) => core.stripe(text("the lock name", name), bytes, integer("stripes", stripes)),
+    stripeKey(key),
+  );
 }
 
 /** Sends dlock's messages to `logger`. Without one, dlock prints nothing. */

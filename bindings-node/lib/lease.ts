@@ -4,7 +4,7 @@ import { Owner, wrongType } from "./options";
 
 /** A held lock. It renews itself until it is released or lost, even if it is collected. */
 export class Lease implements AsyncDisposable {
-  /** The lock's name, without the client's prefix. */
+  /** The lock's name, without the client's prefix. Of several, the first that was given. */
   readonly name: string;
   /** The fencing token: above that of every earlier conflicting grant. */
   readonly token: number;
@@ -13,6 +13,7 @@ export class Lease implements AsyncDisposable {
   /** Keeps the client from being collected. */
   readonly #client: object;
   #owner: number | Owner;
+  #tokens: ReadonlyMap<string, number> | undefined;
   #released = false;
   #loss: AbortController | undefined;
 
@@ -36,6 +37,17 @@ export class Lease implements AsyncDisposable {
   /** @internal */
   static client(lease: Lease): object {
     return lease.#client;
+  }
+
+  /** @internal For a lease on several names, before its release makes the core forget them. */
+  static readTokens(lease: Lease): void {
+    lease.#tokens = new Map(lease.#dispatcher.core.tokens(lease.#handle));
+  }
+
+  /** Each name with its token, in the order in which they were given. */
+  get tokens(): ReadonlyMap<string, number> {
+    this.#tokens ??= new Map([[this.name, this.token]]);
+    return this.#tokens;
   }
 
   /** The handle with which to re-enter this lock. */
@@ -90,6 +102,15 @@ export class Lease implements AsyncDisposable {
         .catch((error) => this.#dispatcher.log("error", `a loss callback threw: ${show(error)}`));
     if (signal.aborted) run();
     else signal.addEventListener("abort", run, { once: true });
+  }
+
+  /**
+   * Turns an exclusive lease into a shared one, with the same token and nobody in between. From this
+   * call on, count it as shared, even if it rejects with `Unavailable`.
+   */
+  async downgrade(): Promise<void> {
+    this.check();
+    await this.#dispatcher.call((tag) => this.#dispatcher.core.downgrade(tag, this.#handle));
   }
 
   /**

@@ -26,6 +26,16 @@ export interface Credentials {
 /** A string is a password. */
 export type CredentialsCallback = () => string | Credentials | PromiseLike<string | Credentials>;
 
+export interface CallOptions {
+  /** Ends the call with `Cancelled`. A write that has been sent may still land. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface WaitOptions extends CallOptions {
+  /** How long to wait; for ever by default. */
+  timeoutMs?: number | undefined;
+}
+
 export interface TryOptions {
   /** Share the lock with other shared claims: a read lock. */
   shared?: boolean | undefined;
@@ -44,6 +54,25 @@ export interface TryOptions {
 export interface AcquireOptions extends TryOptions {
   /** How long to wait; for ever by default. */
   timeoutMs?: number | undefined;
+}
+
+export type CampaignOptions = Pick<AcquireOptions, "timeoutMs" | "maxHoldMs" | "signal">;
+
+export interface OnceOptions extends Pick<TryOptions, "label" | "maxHoldMs" | "signal"> {
+  /** How long after a run's start, on the store's clock, the others skip. */
+  cooldownMs: number;
+}
+
+export interface WriteOptions extends CallOptions {
+  /** Write only if the cell has this version. Zero stands for no value. */
+  ifVersion?: number | undefined;
+  /** Write only if no higher token has. Give the tokens of one lock's exclusive leases. */
+  token?: number | undefined;
+}
+
+export interface CountDownOptions extends CallOptions {
+  /** However many calls give the same key, they count once. */
+  key?: string | undefined;
 }
 
 /** Who holds a lease. Pass it as `owner` to re-enter. */
@@ -75,7 +104,27 @@ export function text(what: string, value: unknown): string {
   throw new DlockError("InvalidArgument", `${what} has a lone surrogate, so it is not UTF-8`);
 }
 
-function milliseconds(what: string, value: unknown): number {
+/** @internal A string is iterable too, and would lock its characters. */
+export function toNames(names: unknown): string[] {
+  if (typeof names !== "object" || names === null || !(Symbol.iterator in names)) {
+    throw wrongType("the lock names", "an array or another iterable object", names);
+  }
+  return Array.from(names as Iterable<unknown>, (name) => text("a lock name", name));
+}
+
+/** @internal */
+export function integer(what: string, value: unknown): number {
+  if (Number.isSafeInteger(value)) return value as number;
+  throw wrongType(what, "an integer", value);
+}
+
+function unsigned(what: string, value: unknown): number {
+  if (Number.isSafeInteger(value) && (value as number) >= 0) return value as number;
+  throw wrongType(what, "a non-negative integer", value);
+}
+
+/** @internal */
+export function milliseconds(what: string, value: unknown): number {
   if (typeof value === "number") return value;
   throw wrongType(what, "a number of milliseconds", value);
 }
@@ -132,41 +181,50 @@ export function withMode(options: AcquireOptions = {}, mode: AcquireOptions): Ac
   return Object.assign(given, mode);
 }
 
+const CHECKS = {
+  timeoutMs: milliseconds,
+  maxHoldMs: milliseconds,
+  cooldownMs: milliseconds,
+  limit: integer,
+  ifVersion: unsigned,
+  token: unsigned,
+  label: text,
+  key: text,
+  owner: (_: string, value: unknown) => Owner.number(value),
+  shared(what: string, value: unknown): boolean {
+    if (typeof value === "boolean") return value;
+    throw wrongType(what, "a boolean", value);
+  },
+  signal(what: string, value: unknown): AbortSignal {
+    if (isSignal(value)) return value as AbortSignal;
+    throw wrongType(what, "an AbortSignal", value);
+  },
+};
+
 /** @internal An unknown option is refused: `timeout` for `timeoutMs` would wait for ever. */
-export function toTerms(options: AcquireOptions, tries: boolean): Terms {
-  const terms: Terms = {};
-  if (tries && options?.timeoutMs != null) {
-    throw new DlockError("InvalidArgument", "tryAcquire does not wait; for timeoutMs, use acquire");
-  }
+export function checked<Key extends keyof typeof CHECKS>(
+  options: unknown,
+  known: readonly Key[],
+): { [K in Key]?: ReturnType<(typeof CHECKS)[K]> } {
+  if (options === undefined) return {};
+  const result: Record<string, unknown> = {};
   for (const [key, value] of entries(options)) {
-    switch (key) {
-      case "timeoutMs":
-      case "maxHoldMs":
-        terms[key] = milliseconds(key, value);
-        break;
-      case "shared":
-        if (typeof value !== "boolean") throw wrongType(key, "a boolean", value);
-        terms.shared = value;
-        break;
-      case "limit":
-        if (!Number.isSafeInteger(value)) throw wrongType(key, "an integer", value);
-        terms.limit = value as number;
-        break;
-      case "owner":
-        terms.owner = Owner.number(value);
-        break;
-      case "label":
-        terms.label = text(key, value);
-        break;
-      case "signal":
-        if (isSignal(value)) break;
-        throw wrongType(key, "an AbortSignal", value);
-      default: {
-        const known = "timeoutMs, maxHoldMs, shared, limit, owner, label and signal";
-        const message = `unknown option ${JSON.stringify(key)}; the known ones are ${known}`;
-        throw new DlockError("InvalidArgument", message);
-      }
+    if (!known.includes(key as Key)) {
+      const message = `unknown option ${JSON.stringify(key)}; this call takes ${known.join(", ")}`;
+      throw new DlockError("InvalidArgument", message);
     }
+    result[key] = CHECKS[key as Key](key, value);
   }
-  return terms;
+  return result as ReturnType<typeof checked<Key>>;
+}
+
+const TERMS = ["timeoutMs", "maxHoldMs", "shared", "limit", "owner", "label", "signal"] as const;
+
+/** @internal */
+export function toTerms(options: AcquireOptions | undefined, tries: boolean): Terms | undefined {
+  if (options === undefined) return undefined;
+  if (tries && options?.timeoutMs != null) {
+    throw new DlockError("InvalidArgument", "a try does not wait, so it takes no timeoutMs");
+  }
+  return checked(options, TERMS);
 }

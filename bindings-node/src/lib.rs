@@ -1,6 +1,7 @@
 //! The add-on under the TypeScript layer. `lib/core.ts` describes each method.
 //!
-//! Only numbers and strings cross: a JavaScript object for each call would cost more than the call.
+//! An outcome crosses as numbers, strings and bytes: building an object here would cost more than
+//! the call.
 
 mod convert;
 mod news;
@@ -9,7 +10,8 @@ use std::sync::{Arc, Once};
 
 use dlock_core::bridge::{self, Call, Desk, HostLease, Inbox};
 use dlock_core::{Client, Credentials, Error, ErrorKind};
-use napi::bindgen_prelude::{Float64ArraySlice, Function};
+use napi::Env;
+use napi::bindgen_prelude::{Float64ArraySlice, Function, Uint8ArraySlice};
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi_derive::napi;
 use rustc_hash::FxHashMap;
@@ -96,12 +98,12 @@ impl Addon {
 
     #[napi]
     pub fn connect(&self, tag: i64, client: i64) -> napi::Result<(), Thrown> {
-        self.submit(tag, || Ok(self.client(client)?.ready().into()))
+        self.start(tag, client, |client| Ok(client.ready().into()))
     }
 
     #[napi]
     pub fn close(&self, tag: i64, client: i64) -> napi::Result<(), Thrown> {
-        self.submit(tag, || Ok(self.client(client)?.close().into()))
+        self.start(tag, client, |client| Ok(client.close().into()))
     }
 
     #[napi]
@@ -114,15 +116,194 @@ impl Addon {
         terms: Option<Terms>,
     ) -> napi::Result<(), Thrown> {
         let begin = if tries { Call::try_acquire } else { Call::acquire };
-        self.submit(tag, || {
-            Ok(begin(self.client(client)?, &name, convert::acquire_options(terms)?))
+        self.start(tag, client, |client| Ok(begin(client, &name, convert::acquire_options(terms)?)))
+    }
+
+    #[napi]
+    pub fn lock_all(
+        &self,
+        tag: i64,
+        client: i64,
+        names: Vec<String>,
+        tries: bool,
+        terms: Option<Terms>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            let options = convert::acquire_options(terms)?;
+            Ok(match tries {
+                true => client.try_lock_all(names).options(options).into(),
+                false => client.lock_all(names).options(options).into(),
+            })
         })
+    }
+
+    #[napi]
+    pub fn once(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        cooldown_ms: f64,
+        terms: Option<Terms>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            let once = client.once(name, bridge::millis("cooldownMs", cooldown_ms)?);
+            Ok(once.options(convert::acquire_options(terms)?).into())
+        })
+    }
+
+    #[napi]
+    pub fn campaign(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        value: String,
+        terms: Option<Terms>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            let campaign = client.election(name).campaign(value);
+            Ok(campaign.options(convert::acquire_options(terms)?).into())
+        })
+    }
+
+    #[napi]
+    pub fn downgrade(&self, tag: i64, lease: i64) -> napi::Result<(), Thrown> {
+        self.submit(tag, || Ok(self.lease(lease)?.downgrade().into()))
     }
 
     #[napi]
     pub fn release(&mut self, tag: i64, lease: i64) -> napi::Result<(), Thrown> {
         let lease = self.leases.remove(&lease).ok_or_else(unknown).or_throw()?;
         self.submit(tag, || Ok(lease.release(false)))
+    }
+
+    #[napi]
+    pub fn read(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        unless: Option<i64>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            let cell = client.cell(name);
+            Ok(unless.map_or_else(|| cell.get(), |last| cell.changed(last as u64, None)).into())
+        })
+    }
+
+    #[napi]
+    pub fn write(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        value: Option<Uint8ArraySlice>,
+        if_version: Option<i64>,
+        token: Option<i64>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            let cell = client.cell(name);
+            let write = value.map_or_else(|| cell.delete(), |value| cell.set(&*value));
+            let (if_version, token) = (if_version.map(|it| it as u64), token.map(|it| it as u64));
+            Ok(write.if_version(if_version).token(token).into())
+        })
+    }
+
+    #[napi]
+    pub fn offer(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        version: i64,
+        value: Uint8ArraySlice,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            Ok(Call::offer(&client.cell(name), version as u64, &value))
+        })
+    }
+
+    #[napi]
+    pub fn leader(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        unless: Option<i64>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            let election = client.election(name);
+            let changed = |last| election.changed(last as u64, None);
+            Ok(unless.map_or_else(|| election.leader(), changed).into())
+        })
+    }
+
+    #[napi]
+    pub fn count_down(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        count: i64,
+        key: Option<String>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            Ok(client.latch(name, count).count_down(key.as_deref()).into())
+        })
+    }
+
+    #[napi]
+    pub fn latch_remaining(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        count: i64,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| Ok(client.latch(name, count).remaining().into()))
+    }
+
+    #[napi]
+    pub fn latch_wait(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        count: i64,
+        timeout_ms: Option<f64>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| {
+            let timeout = timeout_ms.map(|ms| bridge::millis("timeoutMs", ms)).transpose()?;
+            Ok(client.latch(name, count).opened(timeout).into())
+        })
+    }
+
+    #[napi]
+    pub fn latch_delete(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        count: i64,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| Ok(client.latch(name, count).delete().into()))
+    }
+
+    #[napi]
+    pub fn stripe(
+        &self,
+        name: String,
+        key: Uint8ArraySlice,
+        stripes: i64,
+    ) -> napi::Result<String, Thrown> {
+        dlock_core::stripe(&name, &*key, stripes).or_throw()
+    }
+
+    #[napi]
+    pub fn tokens(&self, lease: i64) -> napi::Result<Vec<(String, f64)>, Thrown> {
+        let tokens = self.lease(lease).or_throw()?.tokens();
+        Ok(tokens.map(|(name, token)| (name.into(), token as f64)).collect())
     }
 
     #[napi]
@@ -141,13 +322,12 @@ impl Addon {
 
     #[napi]
     pub fn check(&self, lease: i64) -> napi::Result<(), Thrown> {
-        self.leases.get(&lease).ok_or_else(unknown).and_then(|lease| lease.check()).or_throw()
+        self.lease(lease).and_then(|lease| lease.check()).or_throw()
     }
 
     #[napi]
     pub fn watch(&self, tag: i64, lease: i64) -> napi::Result<(), Thrown> {
-        let lease = self.leases.get(&lease).ok_or_else(unknown).or_throw()?;
-        self.inbox.watch(tag as u64, Arc::clone(lease));
+        self.inbox.watch(tag as u64, Arc::clone(self.lease(lease).or_throw()?));
         Ok(())
     }
 
@@ -180,6 +360,11 @@ impl Addon {
     }
 
     #[napi]
+    pub fn take_bytes<'env>(&mut self, env: &'env Env) -> napi::Result<Uint8ArraySlice<'env>> {
+        Uint8ArraySlice::copy_from(env, self.news.take_bytes())
+    }
+
+    #[napi]
     pub fn force_panic(&self, client: i64) -> napi::Result<(), Thrown> {
         self.client(client).and_then(bridge::force_panic).or_throw()
     }
@@ -188,6 +373,19 @@ impl Addon {
 impl Addon {
     fn client(&self, client: i64) -> dlock_core::Result<&Client> {
         self.clients.get(&client).ok_or_else(unknown)
+    }
+
+    fn lease(&self, lease: i64) -> dlock_core::Result<&Arc<HostLease>> {
+        self.leases.get(&lease).ok_or_else(unknown)
+    }
+
+    fn start(
+        &self,
+        tag: i64,
+        client: i64,
+        call: impl FnOnce(&Client) -> dlock_core::Result<Call>,
+    ) -> napi::Result<(), Thrown> {
+        self.submit(tag, || call(self.client(client)?))
     }
 
     fn submit(

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
-use dlock_core::bridge::{self, Inbox, Level, Notice};
+use dlock_core::bridge::{self, Inbox, Level, Notice, Outcome};
 
 use crate::Leases;
 
@@ -11,12 +12,16 @@ const DONE: f64 = 0.0;
 const GRANTED: f64 = 1.0;
 const FAILED: f64 = 2.0;
 const LOG: f64 = 3.0;
+const NUMBER: f64 = 4.0;
+const ENTRY: f64 = 5.0;
+const LEADER: f64 = 6.0;
 
 #[derive(Default)]
 pub struct News {
     /// What did not fit in the last array.
     notices: VecDeque<Notice>,
     texts: VecDeque<String>,
+    values: VecDeque<Vec<u8>>,
 }
 
 impl News {
@@ -33,11 +38,25 @@ impl News {
 
     fn record(&mut self, notice: Notice, leases: &mut Leases) -> [f64; 4] {
         match notice {
-            Notice::Done(tag, Ok(None)) | Notice::Ended(tag, None) => [DONE, tag as f64, 0.0, 0.0],
-            Notice::Done(tag, Ok(Some(lease))) => {
+            Notice::Done(tag, Ok(Outcome::Nothing)) | Notice::Ended(tag, None) => {
+                [DONE, tag as f64, 0.0, 0.0]
+            }
+            Notice::Done(tag, Ok(Outcome::Lease(lease))) => {
                 let (token, owner) = (lease.token(), bridge::owner_number(lease.owner()));
                 leases.insert(tag as i64, Arc::new(lease));
                 [GRANTED, tag as f64, token as f64, owner as f64]
+            }
+            Notice::Done(tag, Ok(Outcome::Number(number))) => {
+                [NUMBER, tag as f64, number as f64, 0.0]
+            }
+            Notice::Done(tag, Ok(Outcome::Entry(entry))) => {
+                let written = entry.written.duration_since(UNIX_EPOCH).unwrap_or_default();
+                self.values.push_back(entry.value);
+                [ENTRY, tag as f64, entry.version as f64, written.as_millis() as f64]
+            }
+            Notice::Done(tag, Ok(Outcome::Leader(leader))) => {
+                self.texts.push_back(leader.value);
+                [LEADER, tag as f64, leader.token as f64, 0.0]
             }
             Notice::Done(tag, Err(error)) | Notice::Ended(tag, Some(error)) => {
                 self.texts.extend([format!("{:?}", error.kind()), error.to_string()]);
@@ -53,5 +72,9 @@ impl News {
 
     pub fn take_text(&mut self) -> String {
         self.texts.pop_front().unwrap_or_default()
+    }
+
+    pub fn take_bytes(&mut self) -> Vec<u8> {
+        self.values.pop_front().unwrap_or_default()
     }
 }

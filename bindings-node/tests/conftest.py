@@ -12,7 +12,7 @@ import assert from "node:assert/strict";
 import { getEventListeners, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
-import { Client, connect, DlockError, setLogger } from "libdlock";
+import { Client, connect, DlockError, setLogger, stripe } from "libdlock";
 
 const kind = (kind, message = /./) => (error) => {
   assert.ok(error instanceof DlockError, error);

@@ -35,7 +35,7 @@ def test_the_readme_runs(node, project, server):
 def test_import_and_require_give_the_same_objects(run):
     run("""
         const required = (await import("node:module")).createRequire(import.meta.url)("libdlock");
-        assert.deepEqual({ ...required }, { Client, connect, DlockError, setLogger });
+        assert.deepEqual({ ...required }, { Client, connect, DlockError, setLogger, stripe });
         assert.ok((await required.connect()) instanceof Client);
     """)
 
@@ -53,6 +53,14 @@ def test_a_typescript_program_checks_and_runs(node, project, server, extension):
           await client.acquire("job", { timeout: 5 });
           // @ts-expect-error: an owner is opaque
           await client.acquire("job", { owner: "me" });
+          // @ts-expect-error: a string is not a list of names
+          await client.lockAll("job");
+          // @ts-expect-error: a skipped job gives null
+          const ran: number = await client.withOnce("job", { cooldownMs: 5 }, () => 1);
+          // @ts-expect-error: a value is bytes or text
+          await client.cell("stock").update(async (entry) => entry?.version ?? 0);
+          // @ts-expect-error: the tokens are read-only
+          (await client.lockAll(new Set(["job"]))).tokens.clear();
           // @ts-expect-error: there is no such kind
           return error.kind === "Busy";
         }

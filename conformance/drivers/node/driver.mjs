@@ -2,7 +2,7 @@
 
 import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
-import { connect, DlockError } from "libdlock";
+import { connect, DlockError, stripe } from "libdlock";
 
 const clients = new Map();
 const leases = new Map();
@@ -12,36 +12,87 @@ const now = () => Number(process.hrtime.bigint()) / 1e9;
 const say = (message) => console.log(JSON.stringify(message));
 const milliseconds = (seconds) => (seconds === undefined ? undefined : seconds * 1000);
 
-async function acquire({ id, op, client, name, timeout, max_hold, shared, limit, label, owner }) {
+const showEntry = (entry) =>
+  entry && { value: entry.text, version: entry.version, written: entry.written.getTime() / 1000 };
+
+function signal(id) {
   cancels.set(id, new AbortController());
-  const lease = await clients.get(client)[op === "try" ? "tryAcquire" : "acquire"](name, {
+  return cancels.get(id).signal;
+}
+
+/** Makes an op of a call that may give a lease. */
+const claim = (call) => async (line) => {
+  const { id, timeout, max_hold, cooldown, shared, limit, label, owner } = line;
+  const lease = await call(clients.get(line.client), line, {
     timeoutMs: milliseconds(timeout),
     maxHoldMs: milliseconds(max_hold),
+    cooldownMs: milliseconds(cooldown),
     shared,
     limit,
     label,
     owner: leases.get(owner)?.owner,
-    signal: cancels.get(id).signal,
+    signal: signal(id),
   });
+  if (lease === null) return { token: null };
   leases.set(id, lease);
-  lease?.onLost(() => say({ lost: id, at: now() }));
-  return { token: lease?.token ?? null };
-}
+  lease.onLost(() => say({ lost: id, at: now() }));
+  return { token: lease.token, tokens: Object.fromEntries(lease.tokens) };
+};
+
+/** Makes an op of a call on a cell, an election or a latch. */
+const on = (recipe, call) => async (line) => {
+  const target = clients.get(line.client)[recipe](line.name, line.count);
+  return { result: (await call(target, line)) ?? null };
+};
 
 const ops = {
-  acquire,
-  try: acquire,
+  acquire: claim((client, { name, names }, options) =>
+    names ? client.lockAll(names, options) : client.acquire(name, options),
+  ),
+  try: claim((client, { name, names }, options) =>
+    names ? client.tryLockAll(names, options) : client.tryAcquire(name, options),
+  ),
+  once: claim((client, { name }, options) => client.once(name, options)),
+  campaign: claim((client, { name, value }, options) =>
+    client.election(name).campaign(value, options),
+  ),
   async connect({ id, url, password_file: file }) {
     clients.set(id, await connect(url, { credentials: file && (() => readFile(file, "utf8")) }));
   },
   cancel: ({ call }) => cancels.get(call).abort(),
   state: (_, lease) => ({ valid: lease.valid, remaining: lease.remainingMs / 1000 }),
   check: (_, lease) => lease.check(),
+  downgrade: (_, lease) => lease.downgrade(),
   release: ({ wait }, lease) => lease.release({ wait }),
   block({ seconds }) {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, seconds * 1000);
   },
   close: ({ client }) => clients.get(client).close(),
+
+  get: on("cell", async (cell) => showEntry(await cell.get())),
+  set: on("cell", (cell, { value, if_version, token }) =>
+    cell.set(value, { ifVersion: if_version, token }),
+  ),
+  delete: on("cell", (cell, { if_version, token }) =>
+    cell.delete({ ifVersion: if_version, token }),
+  ),
+  increment: on("cell", (cell) => cell.update((old) => String(Number(old?.text ?? 0) + 1))),
+  watch: on("cell", async (cell, { id }) => {
+    for await (const entry of cell.watch({ signal: signal(id) })) {
+      say({ seen: id, item: showEntry(entry) });
+    }
+  }),
+  leader: on("election", (election) => election.leader()),
+  observe: on("election", async (election, { id }) => {
+    for await (const item of election.observe({ signal: signal(id) })) say({ seen: id, item });
+  }),
+  count_down: on("latch", (latch, { key }) => latch.countDown({ key })),
+  latch_remaining: on("latch", (latch) => latch.remaining()),
+  latch_wait: on("latch", (latch, { id, timeout }) =>
+    latch.wait({ timeoutMs: milliseconds(timeout), signal: signal(id) }),
+  ),
+  latch_delete: on("latch", (latch) => latch.delete()),
+  stripe: ({ name, key, stripes }) => ({ result: stripe(name, key, stripes) }),
 };
 
 createInterface({ input: process.stdin }).on("line", async (text) => {
