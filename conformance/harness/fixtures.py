@@ -81,7 +81,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
     def is_suited(item: pytest.Function) -> bool:
         given = item.callspec.params if hasattr(item, "callspec") else {}
         case: Any = given.get("world") or given.get("solo")
-        if case is None:
+        if not isinstance(case, tuple):
             return True
         marks = {mark.name for mark in item.iter_markers()}
         is_long = "soak" in marks or ("heavy" in marks and case[0].is_variant)

@@ -84,6 +84,7 @@ def test_a_stopped_holder_has_its_late_write_refused(world):
 
     b.call("set", "c", value="unfenced")
     b.call("delete", "c", token=fresh)
+    b.call("delete", "c", if_version=1)
     with pytest.raises(Failure, match=r"^Conflict.*stale token"):
         a.call("set", "c", value="late", token=stale)
     assert value(a) is None

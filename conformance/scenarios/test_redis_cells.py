@@ -7,6 +7,7 @@ import pytest
 from harness.driver import Failure
 from harness.processes import until
 from harness.redis_groups import Cluster
+from harness.redis_server import RedisServer
 
 pytestmark = pytest.mark.needs("rust")
 
@@ -48,6 +49,18 @@ def test_versions_keep_rising_after_the_data_is_lost(solo):
         solo.client().call("set", "c", value="after", if_version=version)
     assert client.call("get", "c") is None
     assert client.call("set", "c", value="after") > version
+
+
+@pytest.mark.needs("redis")
+@pytest.mark.parametrize("op", ["get", "leader"])
+def test_a_demoted_primary_gives_no_stale_answer(solo, op):
+    client, old = solo.client(), solo.server
+    client.call("set", "c", value="old")
+    client.start("c", "campaign", value="old").lease()
+    client.link.retarget(old.port, solo.use(RedisServer()).port)
+    # It keeps its data, since its new primary never answers.
+    old.admin.replicaof("127.0.0.1", old.port)
+    assert client.call(op, "c") is None
 
 
 @pytest.mark.needs("redis")

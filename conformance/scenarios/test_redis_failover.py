@@ -289,3 +289,23 @@ def test_a_server_that_evicts_any_key_is_refused(solo):
     solo.server.admin.config_set("maxmemory-policy", "volatile-lru")
     with pytest.raises(Failure, match=r"^Unsupported.*volatile-lru"):
         solo.client(scripts="off")
+
+
+def test_a_downgrade_that_the_server_has_lost_is_reclaimed(solo):
+    server = solo.server
+    server.query = ""
+    writer, reader = solo.clients(2, ttl=6)
+    lease = writer.acquire("job")
+    server.admin.save()
+    lease.downgrade()
+    reading = reader.acquire("job", shared=True)
+    reader.link.cut()
+    server.kill()
+    server.start()
+    # The reader comes back only after the writer has reclaimed its lease.
+    until(lambda: server.calls("pexpire"))
+    writer.driver.pause()
+    reader.link.heal()
+    until(lambda: server.claims("job") == 2, 3, "both leases")
+    reading.release()
+    assert server.claims("job") == 1

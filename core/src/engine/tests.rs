@@ -126,3 +126,37 @@ fn a_timeout_on_a_silent_link_is_not_taken_for_a_busy_lock() {
     let outcome = engine.poll_call(call, Waker::noop(), at(350));
     assert!(matches!(outcome, Poll::Ready(Err(error)) if error.is_transient()));
 }
+
+#[test]
+fn the_names_already_held_are_given_up_with_a_grant_that_nobody_collects() {
+    let (mut engine, ..) = joining();
+    let (group, max_hold) = (Group::default(), Some(Duration::from_millis(400)));
+    let mut grant = |name: &str| {
+        let options = AcquireOptions { max_hold, ..AcquireOptions::default() };
+        let request = Request::new(name.into(), options).unwrap();
+        let call = engine.acquire(Request { part_of: Some(group.clone()), ..request }, at(0));
+        let call = call.unwrap();
+        assert!(collect(&mut engine, call, at(0)).is_none());
+        let join = engine.take_batch(1, at(0)).remove(0);
+        engine.on_event(Event::Reply(join, Reply::Granted(7)), at(1));
+        call
+    };
+    let (first, _) = (grant("a"), grant("b"));
+    let hold = collect(&mut engine, first, at(1)).unwrap();
+    engine.tick(at(402));
+    assert_eq!(hold.remaining(at(402)), Err(End::Bound));
+    let batch = engine.take_batch(9, at(402));
+    assert_eq!(batch.iter().filter(|op| matches!(op.verb, Verb::Leave)).count(), 2);
+}
+
+#[test]
+fn a_downgrade_that_fails_is_sent_again() {
+    let (mut engine, call, join) = joining();
+    engine.on_event(Event::Reply(join, Reply::Granted(7)), at(1));
+    let hold = collect(&mut engine, call, at(1)).unwrap();
+    engine.downgrade(&hold, at(1)).unwrap();
+    let downgrade = engine.take_batch(9, at(1)).remove(0);
+    engine.on_event(Event::Reply(downgrade, Reply::Failed(Error::unavailable("down"))), at(2));
+    engine.tick(at(250));
+    assert!(engine.take_batch(9, at(250)).iter().any(|op| op.ask().is_some()));
+}
