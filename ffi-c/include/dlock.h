@@ -2,11 +2,12 @@
 //
 // Errors. A call that can fail returns a dlock_status, and dlock_last_error() has its message.
 // An output is the last argument, and is written only on success. NULL is DLOCK_INVALID_ARGUMENT
-// unless the function gives it a meaning. Each _free function ignores NULL.
+// unless the function gives it a meaning. A `cancel` may always be NULL, and so may an array of
+// length 0. Each _free function ignores NULL.
 //
 // Ownership. Free each handle once, with its _free function, and in any order. Text is UTF-8 that
-// ends in NUL. dlock copies text and options, and keeps none of your pointers but a callback and
-// its user_data. Text that dlock gives you is not yours to free.
+// ends in NUL. dlock copies text, values and options, and keeps none of your pointers but a
+// callback and its user_data. Text that dlock gives you is not yours to free.
 //
 // Threads. Any threads may use a handle at once, except that changing options, or freeing any
 // handle, must not overlap another use of it. Blocking calls do their I/O on the calling thread,
@@ -14,7 +15,8 @@
 //
 // Callbacks run on threads of dlock's that do nothing else, perhaps several at once, and perhaps
 // before the call that set them has returned. They may block, and may call dlock. They must not
-// throw or longjmp. Their message lasts until they return.
+// throw or longjmp. Their message lasts until they return. Only the callback of dlock_cell_update
+// runs on the calling thread.
 //
 // An _async function never blocks. If it returns DLOCK_OK, its callback runs exactly once, unless
 // the process exits first; that is the last use of user_data, and the callback may free the call's
@@ -33,13 +35,18 @@
 // Generated from ffi-c/src by `make format-c`.
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+// The timeout of a wait without end.
+#define DLOCK_FOREVER INT64_MAX
 
 // The outcome of a call. The numbers never change.
 typedef enum {
     // Success.
     DLOCK_OK = 0,
-    // The lock is busy, or stayed so until the timeout. The message says who holds it.
+    // The lock is busy, or stayed so until the timeout, and the message says who holds it. Or a
+    // job is skipped, or another wait has run out.
     DLOCK_TIMEOUT = 1,
     // The lease ended before its release. The message says why.
     DLOCK_LOCK_LOST = 2,
@@ -51,9 +58,9 @@ typedef enum {
     DLOCK_UNSUPPORTED = 5,
     // A NULL, or a bad address, name, option or duration.
     DLOCK_INVALID_ARGUMENT = 6,
-    // Reserved for conditional writes.
+    // A cell refused a write: it has another version, or has seen a higher token.
     DLOCK_CONFLICT = 7,
-    // The call's cancel handle was triggered.
+    // The call's cancel handle was triggered, or an update's callback gave up.
     DLOCK_CANCELLED = 8,
     // The client is closed.
     DLOCK_CLOSED = 9,
@@ -88,14 +95,26 @@ typedef struct dlock_client_options dlock_client_options;
 // What a credentials callback fills in. It lasts only until the callback returns.
 typedef struct dlock_credentials dlock_credentials;
 
+// A cell's value at one version. NULL stands for no value.
+typedef struct dlock_entry dlock_entry;
+
+// Who led an election when the store was asked. NULL stands for nobody.
+typedef struct dlock_leader dlock_leader;
+
 // A granted lock. It renews itself until it is released or lost.
 typedef struct dlock_lease dlock_lease;
 
 // Who holds a lease, for re-entry.
 typedef struct dlock_owner dlock_owner;
 
-// Ends an asynchronous acquire. With `DLOCK_OK`, `lease` is yours to free and `message` is "".
-// Otherwise `lease` is NULL.
+// What an update callback fills in. It lasts only until the callback returns.
+typedef struct dlock_update dlock_update;
+
+// The options of `dlock_cell_set` and `dlock_cell_delete`. One set may serve any number of calls.
+typedef struct dlock_write_options dlock_write_options;
+
+// Ends an asynchronous call for a lease. With `DLOCK_OK`, `lease` is yours to free and `message`
+// is "". Otherwise `lease` is NULL.
 typedef void (*dlock_acquire_callback)(void *user_data,
                                        dlock_status status,
                                        dlock_lease *lease,
@@ -115,6 +134,10 @@ typedef void (*dlock_lost_callback)(void *user_data, const char *message);
 
 // Receives one diagnostic.
 typedef void (*dlock_log_callback)(void *user_data, dlock_log_level level, const char *message);
+
+// Gives `dlock_update_set` the value that follows `seen`, and returns true; or returns false to
+// write nothing. `seen` is NULL if the cell has no value, and is not yours to free or keep.
+typedef bool (*dlock_update_callback)(void *user_data, const dlock_entry *seen, dlock_update *update);
 
 #ifdef __cplusplus
 extern "C" {
@@ -141,6 +164,62 @@ dlock_status dlock_acquire_async(const dlock_client *client,
                                  dlock_acquire_callback callback,
                                  void *user_data);
 
+// Waits for all the `count` locks in `names` under one timeout, free of deadlock whatever their
+// order. Losing one loses the lease. `dlock_lease_token_of` has the token of each.
+dlock_status dlock_lock_all(const dlock_client *client,
+                            const char *const *names,
+                            size_t count,
+                            const dlock_acquire_options *options,
+                            dlock_lease **lease_out);
+
+// `dlock_lock_all` with a timeout of 0, whatever the options say. Busy is `DLOCK_TIMEOUT`.
+dlock_status dlock_try_lock_all(const dlock_client *client,
+                                const char *const *names,
+                                size_t count,
+                                const dlock_acquire_options *options,
+                                dlock_lease **lease_out);
+
+// `dlock_lock_all` with a callback. For a try, set a timeout of 0.
+dlock_status dlock_lock_all_async(const dlock_client *client,
+                                  const char *const *names,
+                                  size_t count,
+                                  const dlock_acquire_options *options,
+                                  dlock_acquire_callback callback,
+                                  void *user_data);
+
+// Lets one caller run the job `name`, and waits for no other. While the job runs, and for
+// `cooldown_ms` after it started, the rest get `DLOCK_TIMEOUT`, so `DLOCK_OK` always means that
+// the lease is held. The options' timeout and owner are not used.
+dlock_status dlock_once(const dlock_client *client,
+                        const char *name,
+                        int64_t cooldown_ms,
+                        const dlock_acquire_options *options,
+                        dlock_lease **lease_out);
+
+// `dlock_once` with a callback.
+dlock_status dlock_once_async(const dlock_client *client,
+                              const char *name,
+                              int64_t cooldown_ms,
+                              const dlock_acquire_options *options,
+                              dlock_acquire_callback callback,
+                              void *user_data);
+
+// Waits to lead the election `name`. `value`, of up to 256 bytes, is what observers see, and takes
+// the place of the options' label. Release the lease to resign.
+dlock_status dlock_election_campaign(const dlock_client *client,
+                                     const char *name,
+                                     const char *value,
+                                     const dlock_acquire_options *options,
+                                     dlock_lease **lease_out);
+
+// `dlock_election_campaign` with a callback.
+dlock_status dlock_election_campaign_async(const dlock_client *client,
+                                           const char *name,
+                                           const char *value,
+                                           const dlock_acquire_options *options,
+                                           dlock_acquire_callback callback,
+                                           void *user_data);
+
 // Makes a cancel handle. Never NULL.
 dlock_cancel *dlock_cancel_new(void);
 
@@ -155,6 +234,37 @@ bool dlock_cancel_triggered(const dlock_cancel *cancel);
 
 // Frees the handle without triggering it. Options and calls that have it are not affected.
 void dlock_cancel_free(dlock_cancel *cancel);
+
+// Reads the cell `name`. The entry is yours to free, and is NULL if the cell has no value.
+dlock_status dlock_cell_get(const dlock_client *client,
+                            const char *name,
+                            const dlock_cancel *cancel,
+                            dlock_entry **entry_out);
+
+// Writes the `size` bytes at `value`, up to 64 KiB. `DLOCK_CONFLICT` if a condition in `options`
+// does not hold; NULL sets none. `version_out` may be NULL. After `DLOCK_UNAVAILABLE` or
+// `DLOCK_CANCELLED` the write may have landed, once.
+dlock_status dlock_cell_set(const dlock_client *client,
+                            const char *name,
+                            const void *value,
+                            size_t size,
+                            const dlock_write_options *options,
+                            uint64_t *version_out);
+
+// Removes the value, with options as for `dlock_cell_set`. A cell without a value is no conflict.
+// With a token the cell keeps its fence; without one, nothing is left of it.
+dlock_status dlock_cell_delete(const dlock_client *client,
+                               const char *name,
+                               const dlock_write_options *options);
+
+// Waits until the cell's version is not `version`, where 0 stands for no value, and gives what
+// `dlock_cell_get` would. Versions that come and go quickly may be missed.
+dlock_status dlock_cell_changed(const dlock_client *client,
+                                const char *name,
+                                uint64_t version,
+                                int64_t timeout_ms,
+                                const dlock_cancel *cancel,
+                                dlock_entry **entry_out);
 
 // Makes a client and connects it, retrying until `connect_timeout`. A NULL `url` means the
 // variable DLOCK_URL, and NULL `options` the defaults.
@@ -203,11 +313,87 @@ dlock_status dlock_credentials_set(dlock_credentials *credentials,
                                    const char *username,
                                    const char *password);
 
+// Reads who leads the election `name`. The leader is yours to free, and is NULL if nobody leads.
+// One that has died is reported until its lease lapses.
+dlock_status dlock_election_leader(const dlock_client *client,
+                                   const char *name,
+                                   const dlock_cancel *cancel,
+                                   dlock_leader **leader_out);
+
+// Waits until the leader's token is not `token`, where 0 stands for nobody, and gives what
+// `dlock_election_leader` would. Short terms may be missed.
+dlock_status dlock_election_changed(const dlock_client *client,
+                                    const char *name,
+                                    uint64_t token,
+                                    int64_t timeout_ms,
+                                    const dlock_cancel *cancel,
+                                    dlock_leader **leader_out);
+
+// What the leader campaigned with. It lasts as long as `leader`. NULL for NULL.
+const char *dlock_leader_value(const dlock_leader *leader);
+
+// The token of the leader's lease, which is above every earlier leader's. 0 for NULL.
+uint64_t dlock_leader_token(const dlock_leader *leader);
+
+// Frees the handle. The election is not affected.
+void dlock_leader_free(dlock_leader *leader);
+
+// The value's bytes, and then a NUL that its size does not count, so that text is a C string. They
+// last as long as `entry`. NULL for NULL.
+const char *dlock_entry_value(const dlock_entry *entry);
+
+// How many bytes the value has. 0 for NULL.
+size_t dlock_entry_size(const dlock_entry *entry);
+
+// Positive, below 2^53, and above all the cell's earlier versions, even across a delete. 0 for
+// NULL, which is also how a condition or a wait says "no value".
+uint64_t dlock_entry_version(const dlock_entry *entry);
+
+// When the value was written, since 1970 on the store's clock. 0 for NULL.
+int64_t dlock_entry_written_ms(const dlock_entry *entry);
+
+// Frees the entry.
+void dlock_entry_free(dlock_entry *entry);
+
+// Counts one arrival at the latch `name`, which opens after `count`; all its users must give the
+// same. However many calls give one `key`, they count once. `key` and `remaining_out` may be NULL.
+dlock_status dlock_latch_count_down(const dlock_client *client,
+                                    const char *name,
+                                    int64_t count,
+                                    const char *key,
+                                    const dlock_cancel *cancel,
+                                    uint64_t *remaining_out);
+
+// Reads how many have yet to arrive.
+dlock_status dlock_latch_remaining(const dlock_client *client,
+                                   const char *name,
+                                   int64_t count,
+                                   const dlock_cancel *cancel,
+                                   uint64_t *remaining_out);
+
+// Waits until all have arrived. The latch stays open until it is deleted.
+dlock_status dlock_latch_wait(const dlock_client *client,
+                              const char *name,
+                              int64_t count,
+                              int64_t timeout_ms,
+                              const dlock_cancel *cancel);
+
+// Removes the latch, so that its name starts again from `count`. A waiter that has not yet seen it
+// open goes on waiting.
+dlock_status dlock_latch_delete(const dlock_client *client,
+                                const char *name,
+                                int64_t count,
+                                const dlock_cancel *cancel);
+
 // The fencing token: positive, below 2^53, and above that of every earlier conflicting grant.
-// 0 for NULL.
+// Of several locks, this is the token of the first that was given. 0 for NULL.
 uint64_t dlock_lease_token(const dlock_lease *lease);
 
-// The lock's name, without the client's prefix. It lasts as long as `lease`. NULL for NULL.
+// The token of the lock `name`. 0 if that is not one of the lease's locks, and for NULL.
+uint64_t dlock_lease_token_of(const dlock_lease *lease, const char *name);
+
+// The lock's name, without the client's prefix; of several, the first that was given. It lasts as
+// long as `lease`. NULL for NULL.
 const char *dlock_lease_name(const dlock_lease *lease);
 
 // The owner, for `dlock_acquire_options_set_owner`. It lasts as long as `lease`. NULL for NULL.
@@ -231,6 +417,10 @@ dlock_status dlock_lease_check(const dlock_lease *lease);
 dlock_status dlock_lease_on_lost(const dlock_lease *lease,
                                  dlock_lost_callback callback,
                                  void *user_data);
+
+// Turns an exclusive lease into a shared one, with the same token and nobody in between. From this
+// call on, count it as shared, even after `DLOCK_UNAVAILABLE`.
+dlock_status dlock_lease_downgrade(const dlock_lease *lease);
 
 // Releases the lock and waits for the store's answer: `DLOCK_LOCK_LOST` if the lease had lapsed.
 // An unreachable store is no error: this returns by `connect_timeout`, and the release is retried
@@ -276,7 +466,7 @@ void dlock_client_options_free(dlock_client_options *options);
 // Makes acquire options that are all at their defaults. Never NULL.
 dlock_acquire_options *dlock_acquire_options_new(void);
 
-// Gives up with `DLOCK_TIMEOUT` after this long; 0 tries once. By default a wait has no end.
+// Gives up with `DLOCK_TIMEOUT` after this long; 0 tries once. The default is `DLOCK_FOREVER`.
 dlock_status dlock_acquire_options_set_timeout_ms(dlock_acquire_options *options, int64_t ms);
 
 // Shares the lock with other shared claims: a read lock.
@@ -302,6 +492,23 @@ dlock_status dlock_acquire_options_set_cancel(dlock_acquire_options *options,
 // Frees the options. Asynchronous calls that were started with them are not affected.
 void dlock_acquire_options_free(dlock_acquire_options *options);
 
+// Makes write options with no conditions. Never NULL.
+dlock_write_options *dlock_write_options_new(void);
+
+// Writes only if the cell has this version, where 0 stands for no value: the optimistic lock.
+dlock_status dlock_write_options_set_if_version(dlock_write_options *options, uint64_t version);
+
+// Writes only if no higher token has: the fenced resource. Give the tokens of one lock's exclusive
+// leases.
+dlock_status dlock_write_options_set_token(dlock_write_options *options, uint64_t token);
+
+// Lets `cancel` end the call. The write may land all the same. NULL for none.
+dlock_status dlock_write_options_set_cancel(dlock_write_options *options,
+                                            const dlock_cancel *cancel);
+
+// Frees the options.
+void dlock_write_options_free(dlock_write_options *options);
+
 // The message of this thread's last failed call, or "". It never holds a password. The next
 // failure on this thread overwrites it, and it goes when the thread ends.
 const char *dlock_last_error(void);
@@ -311,6 +518,27 @@ const char *dlock_status_name(int status);
 
 // The version of the library, such as "1.2.3". Static.
 const char *dlock_version(void);
+
+// Writes the name of the lock, one of `stripes`, that guards `key`. It is the same in every
+// language and release. `name_out` has room for `size` bytes; strlen(name) + 12 is always enough.
+dlock_status dlock_stripe(const char *name,
+                          const char *key,
+                          int64_t stripes,
+                          size_t size,
+                          char *name_out);
+
+// Makes a copy of the `size` bytes at `value` the cell's next value.
+dlock_status dlock_update_set(dlock_update *update, const void *value, size_t size);
+
+// Replaces the cell's value with what `callback` makes of it. The callback runs on this thread,
+// and again whenever another writer came first. If it returns false, this returns
+// `DLOCK_CANCELLED`. `version_out` may be NULL.
+dlock_status dlock_cell_update(const dlock_client *client,
+                               const char *name,
+                               dlock_update_callback callback,
+                               void *user_data,
+                               const dlock_cancel *cancel,
+                               uint64_t *version_out);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -1,11 +1,14 @@
 //! The one way in from C: the panic boundary, and checks on arguments.
 
+use std::alloc::Layout;
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 use std::thread;
 use std::time::Duration;
 
-use dlock_core::{Error, ErrorKind, Result, bridge};
+use dlock_core::bridge::{self, Outcome};
+use dlock_core::{Error, ErrorKind, Result};
 use tokio::runtime::Handle;
 
 use crate::status::{dlock_status, record};
@@ -73,7 +76,7 @@ pub fn this_thread() -> u64 {
     unsafe { libc::pthread_self() as usize as u64 }
 }
 
-fn invalid(message: String) -> Error {
+pub fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }
 
@@ -99,10 +102,43 @@ pub unsafe fn text<'a>(what: &str, text: *const c_char) -> Result<&'a str> {
     required(what, unsafe { optional_text(what, text) }?)
 }
 
+/// # Safety
+/// `items` is NULL, or has `count` items that outlive `'a`.
+pub unsafe fn array<'a, T>(what: &str, items: *const T, count: usize) -> Result<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    required(what, NonNull::new(items.cast_mut()))?;
+    Layout::array::<T>(count).map_err(|_| invalid(format!("{what} cannot be {count} long")))?;
+    // SAFETY: the caller's promise.
+    Ok(unsafe { std::slice::from_raw_parts(items, count) })
+}
+
+/// Refuses a version or a token that C has converted from a negative number.
+pub fn unsigned(what: &str, number: u64) -> Result<u64> {
+    match number as i64 {
+        0.. => Ok(number),
+        negative => Err(invalid(format!("{what} must not be negative, but is {negative}"))),
+    }
+}
+
 /// Durations are signed, so that a negative one is an error and not a very long time.
 pub fn duration(what: &str, millis: i64) -> Result<Duration> {
     let negative = |_| invalid(format!("{what} must not be negative, but is {millis} ms"));
     u64::try_from(millis).map(Duration::from_millis).map_err(negative)
+}
+
+/// `i64::MAX` is the header's `DLOCK_FOREVER`.
+pub fn timeout(millis: i64) -> Result<Option<Duration>> {
+    (millis != i64::MAX).then(|| duration("timeout", millis)).transpose()
+}
+
+/// Writes the number that a call yielded, if the caller wants it.
+pub fn put_number(out: Option<&mut MaybeUninit<u64>>, outcome: Outcome) {
+    let Outcome::Number(number) = outcome else { unreachable!("this call yields a number") };
+    if let Some(out) = out {
+        out.write(number);
+    }
 }
 
 pub fn into_handle<T>(value: T) -> *mut T {

@@ -4,15 +4,15 @@ use std::ffi::{CString, c_char, c_void};
 use std::ptr::null_mut;
 
 use dlock_core::Result;
-use dlock_core::bridge::{HostLease, Level};
+use dlock_core::bridge::{Level, Outcome};
 
 use crate::boundary::required;
-use crate::lease::dlock_lease;
+use crate::lease::{dlock_lease, granted};
 use crate::logs::dlock_log_level;
 use crate::status::dlock_status;
 
-/// Ends an asynchronous acquire. With `DLOCK_OK`, `lease` is yours to free and `message` is "".
-/// Otherwise `lease` is NULL.
+/// Ends an asynchronous call for a lease. With `DLOCK_OK`, `lease` is yours to free and `message`
+/// is "". Otherwise `lease` is NULL.
 pub type dlock_acquire_callback = Option<
     unsafe extern "C" fn(
         user_data: *mut c_void,
@@ -36,8 +36,7 @@ pub type dlock_log_callback = Option<
     unsafe extern "C" fn(user_data: *mut c_void, level: dlock_log_level, message: *const c_char),
 >;
 
-pub type Outcome = Result<Option<HostLease>>;
-pub type OnDone = Box<dyn FnOnce(Outcome) + Send>;
+pub type OnDone = Box<dyn FnOnce(Result<Outcome>) + Send>;
 
 #[derive(Clone, Copy)]
 struct UserData(*mut c_void);
@@ -58,7 +57,7 @@ pub fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
-fn report(outcome: &Outcome) -> (dlock_status, CString) {
+fn report<T>(outcome: &Result<T>) -> (dlock_status, CString) {
     match outcome {
         Ok(_) => (dlock_status::DLOCK_OK, CString::default()),
         Err(error) => (error.into(), c_text(&error.to_string())),
@@ -68,8 +67,9 @@ fn report(outcome: &Outcome) -> (dlock_status, CString) {
 pub fn on_acquired(callback: dlock_acquire_callback, data: *mut c_void) -> Result<OnDone> {
     let (callback, data) = (required("callback", callback)?, UserData(data));
     Ok(Box::new(move |outcome| {
-        let (status, message) = report(&outcome);
-        let lease = outcome.ok().flatten().map_or(null_mut(), dlock_lease::hand_out);
+        let lease = outcome.and_then(granted);
+        let (status, message) = report(&lease);
+        let lease = lease.map_or(null_mut(), dlock_lease::hand_out);
         // SAFETY: by the header's rules, the callback and its data last until this one call.
         unsafe { callback(data.get(), status, lease, message.as_ptr()) }
     }))

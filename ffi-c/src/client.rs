@@ -5,10 +5,10 @@ use std::mem::MaybeUninit;
 
 use dlock_core::{Client, Result, bridge};
 
-use crate::boundary::{enter, in_core, into_handle, optional_text, required};
+use crate::boundary::{enter, in_core, into_handle, optional_text, required, text};
 use crate::callbacks::{dlock_done_callback, on_done};
 use crate::cancel::{Trigger, dlock_cancel};
-use crate::events::{Events, wait};
+use crate::events::{Events, run, wait};
 use crate::exit;
 use crate::options::dlock_client_options;
 use crate::status::dlock_status;
@@ -25,6 +25,15 @@ pub struct dlock_client {
 pub unsafe fn share(client: *const dlock_client) -> Result<Client> {
     // SAFETY: the caller's promise.
     required("client", unsafe { client.as_ref() }).map(|client| client.core.clone())
+}
+
+/// The client and the name with which a recipe's arguments start.
+///
+/// # Safety
+/// `name` is NULL, or a C string that lasts as long as `client` is borrowed.
+pub unsafe fn named(client: Option<&dlock_client>, name: *const c_char) -> Result<(&Client, &str)> {
+    // SAFETY: the caller's promise.
+    Ok((&required("client", client)?.core, unsafe { text("name", name) }?))
 }
 
 /// # Safety
@@ -76,8 +85,8 @@ pub extern "C" fn dlock_ready(
     cancel: Option<&dlock_cancel>,
 ) -> dlock_status {
     enter(|| {
-        let (client, trigger) = (&required("client", client)?.core, cancel.map(Trigger::of));
-        in_core(|| wait(client.ready().into(), trigger.as_ref())).map(drop)
+        let client = &required("client", client)?.core;
+        run(cancel.map(Trigger::of), || client.ready()).map(drop)
     })
 }
 

@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 use std::thread;
 
-use dlock_core::bridge::{self, Call, HostLease, Inbox, Notice, PerProcess};
+use dlock_core::bridge::{self, Call, HostLease, Inbox, Notice, Outcome, PerProcess};
 use dlock_core::{Error, ErrorKind, Result};
 
-use crate::boundary::no_thread;
-use crate::callbacks::{OnDone, Outcome};
+use crate::boundary::{in_core, no_thread};
+use crate::callbacks::OnDone;
 use crate::cancel::{self, Trigger};
 use crate::listeners::Listeners;
 use crate::logs::Logs;
@@ -58,8 +58,16 @@ pub fn new_tag() -> u64 {
     NEXT.fetch_add(1, Relaxed)
 }
 
+/// Makes a call with `start`, on a thread that can, and waits for it.
+pub fn run<C: Into<Call>>(
+    trigger: Option<Trigger>,
+    start: impl FnOnce() -> C + Send,
+) -> Result<Outcome> {
+    in_core(|| wait(start().into(), trigger.as_ref()))
+}
+
 /// Blocks until `call` ends or is cancelled, doing its I/O meanwhile.
-pub fn wait(mut call: Call, trigger: Option<&Trigger>) -> Outcome {
+pub fn wait(mut call: Call, trigger: Option<&Trigger>) -> Result<Outcome> {
     let outcome = match trigger {
         None => call.wait_unless(|_| false),
         Some(trigger) => Events::get().wait_unless(&mut call, trigger),
@@ -90,7 +98,7 @@ impl Events {
         Ok(add(&mut state))
     }
 
-    fn wait_unless(self: &Arc<Self>, call: &mut Call, trigger: &Trigger) -> Poll<Outcome> {
+    fn wait_unless(self: &Arc<Self>, call: &mut Call, trigger: &Trigger) -> Poll<Result<Outcome>> {
         let tag = new_tag();
         let entry = |waker: &Waker| (waker.clone(), trigger.clone());
         self.with_thread(|state| state.blocked.insert(tag, entry(Waker::noop())))?;

@@ -5,12 +5,12 @@ use std::ptr::null;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use dlock_core::bridge::HostLease;
-use dlock_core::{Owner, Result};
+use dlock_core::bridge::{HostLease, Outcome};
+use dlock_core::{Error, ErrorKind, Owner, Result};
 
-use crate::boundary::{enter, in_core, into_handle, required};
+use crate::boundary::{enter, in_core, into_handle, required, text};
 use crate::callbacks::{c_text, dlock_done_callback, dlock_lost_callback, on_done, on_lost};
-use crate::events::{Events, new_tag, wait};
+use crate::events::{Events, new_tag, run, wait};
 use crate::status::dlock_status;
 
 static HANDLES: AtomicUsize = AtomicUsize::new(0);
@@ -48,6 +48,14 @@ impl dlock_lease {
     }
 }
 
+/// The lease that a call yielded. Only a skipped job yields none, which C must not see as success.
+pub fn granted(outcome: Outcome) -> Result<HostLease> {
+    match outcome {
+        Outcome::Lease(lease) => Ok(lease),
+        _ => Err(Error::new(ErrorKind::Timeout, "the job is running, or is within its cooldown")),
+    }
+}
+
 /// Takes a share of the lease, which stays usable if a callback frees the handle.
 ///
 /// # Safety
@@ -58,13 +66,25 @@ unsafe fn share(lease: *const dlock_lease) -> Result<Arc<HostLease>> {
 }
 
 /// The fencing token: positive, below 2^53, and above that of every earlier conflicting grant.
-/// 0 for NULL.
+/// Of several locks, this is the token of the first that was given. 0 for NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn dlock_lease_token(lease: Option<&dlock_lease>) -> u64 {
     lease.map_or(0, |lease| lease.core.token())
 }
 
-/// The lock's name, without the client's prefix. It lasts as long as `lease`. NULL for NULL.
+/// The token of the lock `name`. 0 if that is not one of the lease's locks, and for NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dlock_lease_token_of(
+    lease: Option<&dlock_lease>,
+    name: *const c_char,
+) -> u64 {
+    // SAFETY: by the header's rules, it is NULL or a C string.
+    let (Some(lease), Ok(name)) = (lease, unsafe { text("name", name) }) else { return 0 };
+    lease.core.tokens().find(|(held, _)| *held == name).map_or(0, |(_, token)| token)
+}
+
+/// The lock's name, without the client's prefix; of several, the first that was given. It lasts as
+/// long as `lease`. NULL for NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn dlock_lease_name(lease: Option<&dlock_lease>) -> *const c_char {
     lease.map_or(null(), |lease| lease.name.as_ptr())
@@ -114,6 +134,17 @@ pub unsafe extern "C" fn dlock_lease_on_lost(
             events.unwatch(tag);
         }
         on_lost(callback, user_data).map_or(Ok(()), |listener| events.watch(tag, core, listener))
+    })
+}
+
+/// Turns an exclusive lease into a shared one, with the same token and nobody in between. From this
+/// call on, count it as shared, even after `DLOCK_UNAVAILABLE`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dlock_lease_downgrade(lease: *const dlock_lease) -> dlock_status {
+    enter(|| {
+        // SAFETY: by the header's rules, it is NULL or live.
+        let lease = unsafe { share(lease) }?;
+        run(None, move || lease.downgrade()).map(drop)
     })
 }
 

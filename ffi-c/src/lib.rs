@@ -11,16 +11,22 @@ mod bell;
 mod boundary;
 mod callbacks;
 mod cancel;
+mod cell;
 mod client;
 mod credentials;
+mod election;
+mod entry;
 mod events;
 mod exit;
+mod latch;
 mod lease;
 mod listeners;
 mod logs;
 mod options;
 mod pool;
 mod status;
+mod stripe;
+mod update;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

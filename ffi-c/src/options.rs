@@ -1,10 +1,12 @@
-//! The options of a client, and of an acquire. The core checks their values when they are used.
+//! The options of a client, an acquire and a write. The core checks their values when used.
 
 use std::ffi::c_char;
 
 use dlock_core::{AcquireOptions, Options, Result, Value};
 
-use crate::boundary::{duration, enter, into_handle, optional_text, required, text};
+use crate::boundary::{
+    duration, enter, into_handle, optional_text, required, text, timeout, unsigned,
+};
 use crate::cancel::{Trigger, dlock_cancel};
 use crate::lease::dlock_owner;
 use crate::status::dlock_status;
@@ -19,6 +21,14 @@ pub struct dlock_client_options {
 #[derive(Clone, Default)]
 pub struct dlock_acquire_options {
     pub(crate) core: AcquireOptions,
+    pub(crate) trigger: Option<Trigger>,
+}
+
+/// The options of `dlock_cell_set` and `dlock_cell_delete`. One set may serve any number of calls.
+#[derive(Clone, Default)]
+pub struct dlock_write_options {
+    pub(crate) if_version: Option<u64>,
+    pub(crate) token: Option<u64>,
     pub(crate) trigger: Option<Trigger>,
 }
 
@@ -69,10 +79,7 @@ pub extern "C" fn dlock_client_options_free(options: Option<Box<dlock_client_opt
     drop(options);
 }
 
-fn change(
-    options: Option<&mut dlock_acquire_options>,
-    edit: impl FnOnce(&mut dlock_acquire_options) -> Result<()>,
-) -> dlock_status {
+fn change<T>(options: Option<&mut T>, edit: impl FnOnce(&mut T) -> Result<()>) -> dlock_status {
     enter(|| edit(required("options", options)?))
 }
 
@@ -82,14 +89,14 @@ pub extern "C" fn dlock_acquire_options_new() -> *mut dlock_acquire_options {
     into_handle(dlock_acquire_options::default())
 }
 
-/// Gives up with `DLOCK_TIMEOUT` after this long; 0 tries once. By default a wait has no end.
+/// Gives up with `DLOCK_TIMEOUT` after this long; 0 tries once. The default is `DLOCK_FOREVER`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dlock_acquire_options_set_timeout_ms(
     options: Option<&mut dlock_acquire_options>,
     ms: i64,
 ) -> dlock_status {
     change(options, |options| {
-        options.core.timeout = Some(duration("timeout", ms)?);
+        options.core.timeout = timeout(ms)?;
         Ok(())
     })
 }
@@ -170,5 +177,54 @@ pub extern "C" fn dlock_acquire_options_set_cancel(
 /// Frees the options. Asynchronous calls that were started with them are not affected.
 #[unsafe(no_mangle)]
 pub extern "C" fn dlock_acquire_options_free(options: Option<Box<dlock_acquire_options>>) {
+    drop(options);
+}
+
+/// Makes write options with no conditions. Never NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn dlock_write_options_new() -> *mut dlock_write_options {
+    into_handle(dlock_write_options::default())
+}
+
+/// Writes only if the cell has this version, where 0 stands for no value: the optimistic lock.
+#[unsafe(no_mangle)]
+pub extern "C" fn dlock_write_options_set_if_version(
+    options: Option<&mut dlock_write_options>,
+    version: u64,
+) -> dlock_status {
+    change(options, |options| {
+        options.if_version = Some(unsigned("version", version)?);
+        Ok(())
+    })
+}
+
+/// Writes only if no higher token has: the fenced resource. Give the tokens of one lock's exclusive
+/// leases.
+#[unsafe(no_mangle)]
+pub extern "C" fn dlock_write_options_set_token(
+    options: Option<&mut dlock_write_options>,
+    token: u64,
+) -> dlock_status {
+    change(options, |options| {
+        options.token = Some(token);
+        Ok(())
+    })
+}
+
+/// Lets `cancel` end the call. The write may land all the same. NULL for none.
+#[unsafe(no_mangle)]
+pub extern "C" fn dlock_write_options_set_cancel(
+    options: Option<&mut dlock_write_options>,
+    cancel: Option<&dlock_cancel>,
+) -> dlock_status {
+    change(options, |options| {
+        options.trigger = cancel.map(Trigger::of);
+        Ok(())
+    })
+}
+
+/// Frees the options.
+#[unsafe(no_mangle)]
+pub extern "C" fn dlock_write_options_free(options: Option<Box<dlock_write_options>>) {
     drop(options);
 }

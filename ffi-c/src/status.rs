@@ -11,7 +11,8 @@ use dlock_core::{Error, ErrorKind};
 pub enum dlock_status {
     /// Success.
     DLOCK_OK = 0,
-    /// The lock is busy, or stayed so until the timeout. The message says who holds it.
+    /// The lock is busy, or stayed so until the timeout, and the message says who holds it. Or a
+    /// job is skipped, or another wait has run out.
     DLOCK_TIMEOUT = 1,
     /// The lease ended before its release. The message says why.
     DLOCK_LOCK_LOST = 2,
@@ -23,9 +24,9 @@ pub enum dlock_status {
     DLOCK_UNSUPPORTED = 5,
     /// A NULL, or a bad address, name, option or duration.
     DLOCK_INVALID_ARGUMENT = 6,
-    /// Reserved for conditional writes.
+    /// A cell refused a write: it has another version, or has seen a higher token.
     DLOCK_CONFLICT = 7,
-    /// The call's cancel handle was triggered.
+    /// The call's cancel handle was triggered, or an update's callback gave up.
     DLOCK_CANCELLED = 8,
     /// The client is closed.
     DLOCK_CLOSED = 9,

@@ -137,8 +137,14 @@ def test_the_readme_runs(build, run, server, tmp_path):
 
 
 def test_the_manual_runs(build, run, server, tmp_path):
-    [code] = c_blocks("docs/c.md")
+    code, _ = c_blocks("docs/c.md")
     (tmp_path / "main.c").write_text(code)
     [line] = run(build(tmp_path / "main.c"))
     assert re.fullmatch(r"working with token \d+", line)
     assert server.leftovers() == []
+
+
+def test_the_manuals_recipe_runs(build, run, tmp_path):
+    _, code = c_blocks("docs/c.md")
+    (tmp_path / "main.c").write_text(code)
+    assert run(build(tmp_path / "main.c")) == ["visits: 1"]

@@ -1,8 +1,8 @@
 // The C driver. A line with an odd id uses the blocking call, on a thread of its own, and one with
-// an even id the callback form, so that the scenarios cover both.
+// an even id the callback form, if there is one, so that the scenarios cover both.
 
-#include <dlock.h>
-#include <jansson.h>
+#include "driver.h"
+
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -13,25 +13,15 @@
 
 enum { MOST_LINES = 1 << 18 };
 
-// A line, and whatever it made. The runner names one only after its reply, and none is freed.
-typedef struct {
-    json_t *fields;
-    json_int_t id;
-    double started;
-    dlock_cancel *cancel;
-    dlock_client *client;
-    dlock_lease *lease;
-} line;
-
 static line lines[MOST_LINES];
 
-static void require(bool condition, const char *what) {
+void require(bool condition, const char *what) {
     if (condition) return;
     (void)fprintf(stderr, "driver: %s (%s)\n", what, dlock_last_error());
     abort();
 }
 
-static void must(dlock_status status) {
+void must(dlock_status status) {
     require(status == DLOCK_OK, "a call failed");
 }
 
@@ -41,7 +31,7 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static json_t *field(const line *self, const char *key) {
+json_t *field(const line *self, const char *key) {
     return json_object_get(self->fields, key);
 }
 
@@ -51,15 +41,23 @@ static line *named(json_t *id) {
     return &lines[number];
 }
 
-static bool is(const line *self, const char *op) {
+bool is(const line *self, const char *op) {
     return strcmp(json_string_value(field(self, "op")), op) == 0;
 }
 
-static bool blocks(const line *self) {
-    return self->id % 2 == 1;
+static bool asks_for_lease(const line *self) {
+    return is(self, "acquire") || is(self, "try") || is(self, "once") || is(self, "campaign");
 }
 
-static void say(json_t *message) {
+static bool is_recipe(const line *self) {
+    return field(self, "name") && !asks_for_lease(self);
+}
+
+static bool blocks(const line *self) {
+    return self->id % 2 == 1 || is_recipe(self) || is(self, "downgrade");
+}
+
+void say(json_t *message) {
     json_object_set_new(message, "at", json_real(now()));
     char *text = json_dumps(message, 0);
     require(text && puts(text) >= 0 && fflush(stdout) == 0, "cannot write");
@@ -87,20 +85,33 @@ static void lost(void *self, const char *message) {
     say(json_pack("{sI}", "lost", ((line *)self)->id));
 }
 
+static json_t *tokens_of(const line *self) {
+    json_t *tokens = json_object(), *names = field(self, "names");
+    size_t count = json_is_array(names) ? json_array_size(names) : 1;
+    for (size_t at = 0; at < count; at++) {
+        const char *name = json_is_array(names) ? json_string_value(json_array_get(names, at))
+                                                : dlock_lease_name(self->lease);
+        json_int_t token = (json_int_t)dlock_lease_token_of(self->lease, name);
+        json_object_set_new(tokens, name, json_integer(token));
+    }
+    return tokens;
+}
+
 static void acquired(void *data, dlock_status status, dlock_lease *lease, const char *message) {
     line *self = data;
     if (status == DLOCK_OK) {
         self->lease = lease;
         must(dlock_lease_on_lost(lease, lost, self));
-        reply(self, json_pack("{sI}", "token", (json_int_t)dlock_lease_token(lease)));
-    } else if (status == DLOCK_TIMEOUT && is(self, "try")) {
+        json_int_t token = (json_int_t)dlock_lease_token(lease);
+        reply(self, json_pack("{sIso}", "token", token, "tokens", tokens_of(self)));
+    } else if (status == DLOCK_TIMEOUT && (is(self, "try") || is(self, "once"))) {
         reply(self, json_pack("{sn}", "token"));
     } else {
         done(self, status, message);
     }
 }
 
-static int64_t millis(json_t *seconds) {
+int64_t millis(json_t *seconds) {
     return (int64_t)ceil(json_number_value(seconds) * 1000);
 }
 
@@ -120,24 +131,48 @@ static dlock_acquire_options *options_of(const line *self) {
     return options;
 }
 
-static void obey_acquire(line *self) {
-    const char *name = json_string_value(field(self, "name"));
-    if (strlen(name) != json_string_length(field(self, "name"))) {
-        // No such name can reach the library, and a shortened one would be another lock.
-        done(self, DLOCK_INVALID_ARGUMENT, "a C string cannot hold NUL");
-        return;
-    }
-    dlock_client *client = named(field(self, "client"))->client;
-    dlock_acquire_options *options = options_of(self);
-    dlock_lease *lease = NULL;
+static dlock_status ask_for_all(line *self, const dlock_client *client,
+                                const dlock_acquire_options *options, dlock_lease **lease) {
+    json_t *list = field(self, "names");
+    size_t count = json_array_size(list);
+    const char **names = calloc(count + 1, sizeof *names);
+    require(names, "out of memory");
+    for (size_t at = 0; at < count; at++)
+        names[at] = json_string_value(json_array_get(list, at));
     dlock_status status;
-    if (blocks(self)) {
-        status =
-            (is(self, "try") ? dlock_try_acquire : dlock_acquire)(client, name, options, &lease);
-    } else {
-        if (is(self, "try")) must(dlock_acquire_options_set_timeout_ms(options, 0));
-        status = dlock_acquire_async(client, name, options, acquired, self);
+    if (!blocks(self))
+        status = dlock_lock_all_async(client, names, count, options, acquired, self);
+    else if (is(self, "try"))
+        status = dlock_try_lock_all(client, names, count, options, lease);
+    else
+        status = dlock_lock_all(client, names, count, options, lease);
+    free(names);
+    return status;
+}
+
+static dlock_status ask(line *self, const dlock_acquire_options *options, dlock_lease **lease) {
+    const dlock_client *client = named(field(self, "client"))->client;
+    const char *name = json_string_value(field(self, "name"));
+    if (json_is_array(field(self, "names"))) return ask_for_all(self, client, options, lease);
+    if (is(self, "once")) {
+        int64_t cooldown = millis(field(self, "cooldown"));
+        if (blocks(self)) return dlock_once(client, name, cooldown, options, lease);
+        return dlock_once_async(client, name, cooldown, options, acquired, self);
     }
+    if (is(self, "campaign")) {
+        const char *value = json_string_value(field(self, "value"));
+        if (blocks(self)) return dlock_election_campaign(client, name, value, options, lease);
+        return dlock_election_campaign_async(client, name, value, options, acquired, self);
+    }
+    if (!blocks(self)) return dlock_acquire_async(client, name, options, acquired, self);
+    return (is(self, "try") ? dlock_try_acquire : dlock_acquire)(client, name, options, lease);
+}
+
+static void obey_acquire(line *self) {
+    dlock_acquire_options *options = options_of(self);
+    if (is(self, "try") && !blocks(self)) must(dlock_acquire_options_set_timeout_ms(options, 0));
+    dlock_lease *lease = NULL;
+    dlock_status status = ask(self, options, &lease);
     if (blocks(self) || status) acquired(self, status, lease, dlock_last_error());
     dlock_acquire_options_free(options);
 }
@@ -155,6 +190,8 @@ static void obey_lease(line *self, const dlock_lease *lease) {
         reply(self, json_pack("{sbsf}", "valid", dlock_lease_valid(lease), "remaining", remaining));
     } else if (is(self, "check")) {
         returned(self, dlock_lease_check(lease));
+    } else if (is(self, "downgrade")) {
+        returned(self, dlock_lease_downgrade(lease));
     } else if (!json_is_true(field(self, "wait"))) {
         returned(self, dlock_release_nowait(lease));
     } else if (blocks(self)) {
@@ -164,13 +201,35 @@ static void obey_lease(line *self, const dlock_lease *lease) {
     }
 }
 
+static bool has_nul(json_t *text) {
+    return json_is_string(text) && strlen(json_string_value(text)) != json_string_length(text);
+}
+
+// Whether the line has text that cannot reach the library. Shortened, it would mean something else.
+static bool is_unspeakable(const line *self) {
+    json_t *names = field(self, "names");
+    for (size_t at = 0; at < json_array_size(names); at++)
+        if (has_nul(json_array_get(names, at))) return true;
+    return has_nul(field(self, "name")) || has_nul(field(self, "key")) ||
+           (is(self, "campaign") && has_nul(field(self, "value")));
+}
+
 static void *obey(void *data) {
     line *self = data;
-    if (is(self, "connect")) {
+    if (is_unspeakable(self)) {
+        done(self, DLOCK_INVALID_ARGUMENT, "a C string cannot hold NUL");
+    } else if (is(self, "connect")) {
         obey_connect(self);
-    } else if (is(self, "acquire") || is(self, "try")) {
+    } else if (asks_for_lease(self)) {
         obey_acquire(self);
-    } else if (is(self, "state") || is(self, "check") || is(self, "release")) {
+    } else if (is_recipe(self)) {
+        json_t *result = json_null();
+        dlock_status status = obey_recipe(self, named(field(self, "client"))->client, &result);
+        if (status)
+            returned(self, status);
+        else
+            reply(self, json_pack("{so}", "result", result));
+    } else if (field(self, "lease")) {
         obey_lease(self, named(field(self, "lease"))->lease);
     } else if (is(self, "cancel")) {
         dlock_cancel_trigger(named(field(self, "call"))->cancel);

@@ -2,8 +2,6 @@
 
 #include "support.h"
 
-#define REFUSED(call, text) FAILS(call, DLOCK_INVALID_ARGUMENT, text)
-
 dlock_status dlock_test_panic(const dlock_client *client);
 
 CASE(null_in_every_argument) {
@@ -80,7 +78,7 @@ CASE(bad_values_are_refused_by_name) {
     REFUSED(dlock_acquire_options_set_label(terms, "\xff"), "label is not UTF-8");
     REFUSED(dlock_acquire_options_set_timeout_ms(terms, -1), "timeout must not be negative");
     REFUSED(dlock_acquire_options_set_max_hold_ms(terms, INT64_MIN), "max_hold must not be neg");
-    OK(dlock_acquire_options_set_timeout_ms(terms, INT64_MAX));
+    OK(dlock_acquire_options_set_timeout_ms(terms, DLOCK_FOREVER - 1));
     REFUSED(dlock_acquire(client, "job", terms, &lease), "timeout must be from");
 
     dlock_client_options *options = dlock_client_options_new();

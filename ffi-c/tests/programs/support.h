@@ -14,6 +14,7 @@
 #define CHECK(condition) ((condition) ? (void)0 : failed(__FILE__, __LINE__, #condition))
 #define OK(call) CHECK((call) == DLOCK_OK)
 #define FAILS(call, status, text) CHECK((call) == (status) && strstr(dlock_last_error(), text))
+#define REFUSED(call, text) FAILS(call, DLOCK_INVALID_ARGUMENT, text)
 #define UNTIL(condition)                                                                           \
     for (double limit = now() + 30; !(condition); usleep(1000))                                    \
     CHECK(now() < limit)
