@@ -5,17 +5,15 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::call::Call;
-use crate::convert::{self, OrRaise};
+use crate::convert::{self, Any, OrRaise};
 use crate::lease::Owner;
-
-type Any<'py> = Bound<'py, PyAny>;
 
 /// The arguments of an acquire, as `dlock._common.Terms` orders them.
 type Terms<'py> =
     (bool, Option<Any<'py>>, Any<'py>, Option<Any<'py>>, Option<Any<'py>>, Option<Any<'py>>);
 
 #[pyclass(frozen, module = "dlock._native")]
-pub struct Core(Client);
+pub struct Core(pub Client);
 
 fn ask(callback: &Any<'_>) -> Result<Credentials, String> {
     let answer = callback.call0().map_err(|error| error.to_string())?;
@@ -24,6 +22,30 @@ fn ask(callback: &Any<'_>) -> Result<Credentials, String> {
         .or_else(|_| answer.extract())
         .map_err(|_| "it must return a password, or a tuple of a user name and a password")?;
     Ok(Credentials { username, password })
+}
+
+/// Whether the acquire is a try, and its options.
+fn options(
+    terms: Terms<'_>,
+    owner: Option<Any<'_>>,
+    caller: u64,
+) -> PyResult<(bool, AcquireOptions)> {
+    let (tries, timeout, shared, limit, label, max_hold) = terms;
+    let (py, shared) = (shared.py(), shared.is_truthy()?);
+    let make = || {
+        let mut options = AcquireOptions::default();
+        options.timeout = convert::timeout(timeout)?;
+        options.shared = shared;
+        options.limit = limit.map(|value| convert::integer("limit", &value)).transpose()?;
+        options.owner = owner.as_ref().map(Owner::from_any).transpose()?;
+        options.label =
+            label.map(|value| convert::text("label", &value).map(str::to_owned)).transpose()?;
+        options.max_hold =
+            max_hold.map(|value| convert::duration("max_hold", &value)).transpose()?;
+        options.caller = Some(caller);
+        Ok((tries, options))
+    };
+    make().or_raise(py)
 }
 
 #[pymethods]
@@ -58,11 +80,11 @@ impl Core {
     }
 
     fn ready(&self) -> Call {
-        Call::new(self.0.ready().into())
+        Call::new(self.0.ready())
     }
 
     fn close(&self) -> Call {
-        Call::new(self.0.close().into())
+        Call::new(self.0.close())
     }
 
     fn acquire(
@@ -72,24 +94,41 @@ impl Core {
         owner: Option<Any<'_>>,
         caller: u64,
     ) -> PyResult<Call> {
-        let (tries, timeout, shared, limit, label, max_hold) = terms;
-        let shared = shared.is_truthy()?;
-        let start = || {
-            let mut options = AcquireOptions::default();
-            options.timeout =
-                timeout.map(|value| convert::duration("timeout", &value)).transpose()?;
-            options.shared = shared;
-            options.limit = limit.map(|value| convert::integer("limit", &value)).transpose()?;
-            options.owner = owner.as_ref().map(Owner::from_any).transpose()?;
-            options.label =
-                label.map(|value| convert::text("label", &value).map(str::to_owned)).transpose()?;
-            options.max_hold =
-                max_hold.map(|value| convert::duration("max_hold", &value)).transpose()?;
-            options.caller = Some(caller);
-            let begin = if tries { bridge::Call::try_acquire } else { bridge::Call::acquire };
+        let (tries, options) = options(terms, owner, caller)?;
+        let begin = if tries { bridge::Call::try_acquire } else { bridge::Call::acquire };
+        Call::start(name.py(), || {
             Ok(begin(&self.0, convert::text("the lock name", name)?, options))
-        };
-        start().map(Call::new).or_raise(name.py())
+        })
+    }
+
+    fn acquire_all(
+        &self,
+        names: &Any<'_>,
+        terms: Terms<'_>,
+        owner: Option<Any<'_>>,
+        caller: u64,
+    ) -> PyResult<Call> {
+        let (tries, options) = options(terms, owner, caller)?;
+        let names = convert::names(names).or_raise(names.py())?;
+        Ok(match tries {
+            true => Call::new(self.0.try_lock_all(names).options(options)),
+            false => Call::new(self.0.lock_all(names).options(options)),
+        })
+    }
+
+    fn once(
+        &self,
+        cooldown: &Any<'_>,
+        name: &Any<'_>,
+        terms: Terms<'_>,
+        owner: Option<Any<'_>>,
+        caller: u64,
+    ) -> PyResult<Call> {
+        let (_, options) = options(terms, owner, caller)?;
+        Call::start(name.py(), || {
+            let name = convert::text("the lock name", name)?;
+            Ok(self.0.once(name, convert::duration("cooldown", cooldown)?).options(options))
+        })
     }
 
     fn force_panic(&self, py: Python<'_>) -> PyResult<()> {

@@ -6,6 +6,7 @@ use std::task::Poll;
 use dlock_core::bridge::HostLease;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::bell::Bell;
 use crate::call::Call;
@@ -45,7 +46,7 @@ impl Lease {
         Ok(PyClassInitializer::from(Exit).add_subclass(Self(lease)))
     }
 
-    /// The lock's name, without the client's prefix.
+    /// The lock's name, without the client's prefix. Of several, the first that was given.
     #[getter]
     fn name(&self) -> &str {
         self.0.name()
@@ -55,6 +56,12 @@ impl Lease {
     #[getter]
     fn token(&self) -> u64 {
         self.0.token()
+    }
+
+    /// Each name with its token, in the order in which they were given.
+    #[getter]
+    fn tokens<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        self.0.tokens().into_py_dict(py)
     }
 
     /// The handle with which to re-enter this lock.
@@ -78,6 +85,11 @@ impl Lease {
     /// Raises `LockLost` unless the lease is valid.
     fn check(&self, py: Python<'_>) -> PyResult<()> {
         self.0.check().or_raise(py)
+    }
+
+    #[pyo3(name = "_downgrade")]
+    fn downgrade(&self) -> Call {
+        Call::new(self.0.downgrade())
     }
 
     #[pyo3(name = "_release")]

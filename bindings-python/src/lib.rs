@@ -6,6 +6,7 @@ mod client;
 mod convert;
 mod exit;
 mod lease;
+mod recipes;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -38,5 +39,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<exit::Exit>()?;
     module.add_class::<lease::Lease>()?;
     module.add_class::<lease::Owner>()?;
+    module.add_class::<recipes::Cell>()?;
+    module.add_class::<recipes::Election>()?;
+    module.add_class::<recipes::Latch>()?;
+    module.add_function(wrap_pyfunction!(recipes::stripe, module)?)?;
     module.add_function(wrap_pyfunction!(note_exit, module)?)
 }

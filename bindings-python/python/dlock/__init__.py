@@ -22,18 +22,25 @@ from dlock._errors import (
     Unavailable,
     Unsupported,
 )
-from dlock._native import VERSION, Owner
+from dlock._native import VERSION, Owner, stripe
+from dlock._recipes import Cell, Election, Latch
+from dlock._values import Entry, Leader
 
 __version__ = VERSION
 __all__ = [
     "Cancelled",
+    "Cell",
     "Client",
     "Closed",
     "Conflict",
     "Denied",
+    "Election",
+    "Entry",
     "Error",
     "Internal",
     "InvalidArgument",
+    "Latch",
+    "Leader",
     "Lease",
     "LockLost",
     "Owner",
@@ -43,4 +50,5 @@ __all__ = [
     "Unsupported",
     "aio",
     "connect",
+    "stripe",
 ]

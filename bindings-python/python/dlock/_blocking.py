@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import functools
 import inspect
-import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast, overload
 
-from dlock import _events, _native
+from dlock import _events, _native, _owners
 from dlock._common import (
     ClientBase,
     Credentials,
     Duration,
-    Entry,
+    Passage,
     ScopeBase,
-    Terms,
+    frozen,
     release_quietly,
 )
 from dlock._errors import Error, InvalidArgument
+from dlock._recipes import Cell, Election, Latch
+from dlock._waits import finish
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -27,20 +28,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 T_co = TypeVar("T_co", covariant=True)
-
-
-def _wait(call: _native.Call) -> None:
-    if "gevent" in sys.modules:
-        _wait_under_gevent()(call)
-    else:
-        call.wait()
-
-
-@functools.cache
-def _wait_under_gevent() -> Callable[[_native.Call], None]:
-    from dlock._gevent import wait
-
-    return wait
 
 
 class Lease(_native.Lease):
@@ -54,9 +41,16 @@ class Lease(_native.Lease):
         With `wait=False`, returns without the store's answer.
         """
         if wait:
-            _wait(self._release(True))
+            finish(self._release(True))
         else:
             self._release_now()
+
+    def downgrade(self) -> None:
+        """Turns an exclusive lease into a shared one, with the same token and nobody in between.
+
+        Count it as shared even if this raises `Unavailable`.
+        """
+        finish(self._downgrade())
 
     def on_lost(self, callback: Callable[[], object] | Callable[[Lease], object]) -> None:
         """Calls `callback` on a new thread if the lease is, or has been, lost."""
@@ -78,7 +72,7 @@ class Lease(_native.Lease):
 
     def _exit(self, error: BaseException | None, _progress: object) -> None:
         try:
-            _wait(self._release(True))
+            finish(self._release(True))
         except Error:
             if error is None:
                 raise
@@ -93,20 +87,20 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
     __slots__ = ()
 
     def __enter__(self) -> T_co:
-        entry: Entry[Lease] = Entry()
+        passage: Passage[Lease] = Passage()
         call = None
         try:
-            call = self._start(entry.party)
-            _wait(call)
+            call = self._start(passage.party)
+            finish(call)
             if call.granted:
-                entry.lease = Lease(call)
-            self._entries.append(entry)
-            return cast("T_co", entry.lease)
+                passage.lease = Lease(call)
+            self._passages.append(passage)
+            return cast("T_co", passage.lease)
         except BaseException:
-            self._undo(entry, call)
+            self._undo(passage, call)
             raise
 
-    def _exit(self, error: BaseException | None, taken: list[Entry[Lease] | None]) -> None:
+    def _exit(self, error: BaseException | None, taken: list[Passage[Lease] | None]) -> None:
         if (lease := self._take(taken)) is not None:
             lease._exit(error, None)
 
@@ -133,10 +127,10 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
 
     _scope = Scope
 
-    def _acquire(self, name: str, terms: Terms, owner: _native.Owner | None) -> Any:
-        call = self._start(name, terms, owner)
+    def _acquire(self, call: _native.Call) -> Any:
+        _events.start()
         try:
-            _wait(call)
+            finish(call)
             return Lease(call) if call.granted else None
         except BaseException:
             call.abandon()
@@ -154,7 +148,9 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
         max_hold: Duration | None = None,
     ) -> Lease:
         """Waits for `name`, and returns a lease that any thread may release."""
-        lease: Lease = self._acquire(name, (False, timeout, shared, limit, label, max_hold), owner)
+        terms = (False, timeout, shared, limit, label, max_hold)
+        call = self._core.acquire(name, terms, owner, _owners.caller())
+        lease: Lease = self._acquire(call)
         return lease
 
     def try_acquire(
@@ -169,12 +165,70 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
     ) -> Lease | None:
         """Like `acquire`, without waiting. `None` means busy, and never unreachable."""
         terms = (True, None, shared, limit, label, max_hold)
-        lease: Lease | None = self._acquire(name, terms, owner)
+        call = self._core.acquire(name, terms, owner, _owners.caller())
+        lease: Lease | None = self._acquire(call)
         return lease
+
+    def acquire_all(
+        self,
+        names: Iterable[str],
+        timeout: Duration | None = None,
+        *,
+        shared: bool = False,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> Lease:
+        """Like `acquire`, for all of `names` or none, free of deadlock whatever their order."""
+        terms = (False, timeout, shared, None, label, max_hold)
+        call = self._core.acquire_all(frozen(names), terms, owner, _owners.caller())
+        lease: Lease = self._acquire(call)
+        return lease
+
+    def try_acquire_all(
+        self,
+        names: Iterable[str],
+        *,
+        shared: bool = False,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> Lease | None:
+        """Like `acquire_all`, without waiting. `None` means that one of them is busy."""
+        terms = (True, None, shared, None, label, max_hold)
+        call = self._core.acquire_all(frozen(names), terms, owner, _owners.caller())
+        lease: Lease | None = self._acquire(call)
+        return lease
+
+    def acquire_once(
+        self,
+        name: str,
+        cooldown: Duration,
+        *,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> Lease | None:
+        """The detached form of `once`. `None` means that the job is running, or has just run."""
+        terms = (True, None, False, None, label, max_hold)
+        call = self._core.once(cooldown, name, terms, None, _owners.caller())
+        lease: Lease | None = self._acquire(call)
+        return lease
+
+    def cell(self, name: str) -> Cell:
+        """The cell `name`. Cells and locks have separate names."""
+        return Cell(self, name)
+
+    def election(self, name: str) -> Election:
+        """The election on the lock `name`."""
+        return Election(self, name)
+
+    def latch(self, name: str, count: int) -> Latch:
+        """The latch `name`. All who use it must give the same `count`."""
+        return Latch(self, name, count)
 
     def close(self) -> None:
         """Invalidates every lease, then releases them. Waiting and later calls raise `Closed`."""
-        _wait(self._core.close())
+        finish(self._core.close())
 
     def __enter__(self) -> Self:
         return self
@@ -192,5 +246,5 @@ def connect(
     """Makes a `Client` and connects it, retrying transient failures until `connect_timeout`."""
     client = Client(url, credentials=credentials, **options)
     _events.start()
-    _wait(client._core.ready())
+    finish(client._core.ready())
     return client

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -15,6 +16,7 @@ from dlock._errors import Error, InvalidArgument
 Duration: TypeAlias = float | timedelta
 Credentials: TypeAlias = Callable[[], str | tuple[str | None, str]]
 Name: TypeAlias = str | Callable[..., str]
+Names: TypeAlias = Iterable[str] | Callable[..., Iterable[str]]
 Terms: TypeAlias = tuple[
     bool,  # whether this is a try
     Duration | None,  # timeout
@@ -23,6 +25,8 @@ Terms: TypeAlias = tuple[
     str | None,  # label
     Duration | None,  # max_hold
 ]
+#: A native acquire, which takes a name or names, the terms, an owner and the caller.
+Begin: TypeAlias = Callable[[Any, Terms, _native.Owner | None, int], _native.Call]
 
 ScopeT = TypeVar("ScopeT")
 TryScopeT = TypeVar("TryScopeT")
@@ -45,7 +49,14 @@ def release_quietly(lease: _native.Lease | None) -> None:
             lease._release_now()
 
 
-class Entry(Generic[LeaseT]):
+def frozen(names: object) -> object:
+    """`names` as a tuple, which a scope can use again. The native side refuses anything else."""
+    if isinstance(names, Iterable) and not isinstance(names, str | bytes):
+        return tuple(names)
+    return names
+
+
+class Passage(Generic[LeaseT]):
     """One passage through a scope."""
 
     __slots__ = ("lease", "party")
@@ -58,81 +69,81 @@ class Entry(Generic[LeaseT]):
 class ScopeBase(_native.Exit, Generic[LeaseT]):
     """A scope may be entered many times at once, so that it can be kept like a `threading.Lock`."""
 
-    __slots__ = ("_core", "_entries", "_name", "_owner", "_strays", "_terms")
+    __slots__ = ("_begin", "_name", "_owner", "_passages", "_strays", "_terms")
 
     def __init__(
-        self, core: _native.Core, name: Name, terms: Terms, owner: _native.Owner | None
+        self, begin: Begin, name: object, terms: Terms, owner: _native.Owner | None
     ) -> None:
-        self._core = core
+        self._begin = begin
         self._name = name
         self._terms = terms
         self._owner = owner
-        self._entries: list[Entry[LeaseT]] = []
-        #: How many of the entries have been left, without it being known which.
+        self._passages: list[Passage[LeaseT]] = []
+        #: How many of the passages have been left, without it being known which.
         self._strays = 0
 
     def _start(self, party: _owners.Party) -> _native.Call:
         _events.start()
         owner = party.owner if self._owner is None else self._owner
-        return self._core.acquire(self._name, self._terms, owner, party.caller)
+        return self._begin(self._name, self._terms, owner, party.caller)
 
-    def _undo(self, entry: Entry[LeaseT], call: _native.Call | None) -> None:
+    def _undo(self, passage: Passage[LeaseT], call: _native.Call | None) -> None:
         if call is not None:
             call.abandon()
-        if entry in self._entries:
-            self._entries.remove(entry)
-        entry.party.leave()
+        if passage in self._passages:
+            self._passages.remove(passage)
+        passage.party.leave()
 
-    def _take(self, taken: list[Entry[LeaseT] | None]) -> LeaseT | None:
-        """Removes the entry that is being left, which need not be on the thread that entered.
+    def _take(self, taken: list[Passage[LeaseT] | None]) -> LeaseT | None:
+        """Removes the passage that is being left, which need not be on the thread that entered.
 
         If that cannot be told from the others, it stays until they have all been left too.
         """
-        entries = self._entries[::-1]
-        if not entries:
+        passages = self._passages[::-1]
+        if not passages:
             raise RuntimeError("the scope has not been entered")
-        entry: Entry[LeaseT] | None = entries[0]
-        if len(entries) > 1:
+        passage: Passage[LeaseT] | None = passages[0]
+        if len(passages) > 1:
             party = _owners.current()
-            entry = next((each for each in entries if each.party is party), None)
-        taken.append(entry)
-        if entry is None:
+            passage = next((each for each in passages if each.party is party), None)
+        taken.append(passage)
+        if passage is None:
             self._settle(1)
             return None
-        self._entries.remove(entry)
-        entry.party.leave()
+        self._passages.remove(passage)
+        passage.party.leave()
         if self._strays:
             self._settle(0)
-        return entry.lease
+        return passage.lease
 
     def _settle(self, strays: int) -> None:
         with _settling:
             self._strays += strays
-            entries = self._entries[:]
-            if len(entries) > self._strays:
+            passages = self._passages[:]
+            if len(passages) > self._strays:
                 return
             self._strays = 0
-            del self._entries[: len(entries)]
-        for entry in entries:
-            entry.party.leave()
-            release_quietly(entry.lease)
+            del self._passages[: len(passages)]
+        for passage in passages:
+            passage.party.leave()
+            release_quietly(passage.lease)
 
-    def _abort(self, taken: list[Entry[LeaseT] | None]) -> None:
+    def _abort(self, taken: list[Passage[LeaseT] | None]) -> None:
         if not taken:
             self._take(taken)
-        if (entry := taken[0]) is not None:
-            if entry in self._entries:
-                self._entries.remove(entry)
-            release_quietly(entry.lease)
+        if (passage := taken[0]) is not None:
+            if passage in self._passages:
+                self._passages.remove(passage)
+            release_quietly(passage.lease)
 
     def _for_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """A scope like this one, for one call of a decorated function."""
         name = self._name(*args, **kwargs) if callable(self._name) else self._name
-        return type(self)(self._core, name, self._terms, self._owner)
+        return type(self)(self._begin, name, self._terms, self._owner)
 
 
 class ClientBase(Generic[ScopeT, TryScopeT]):
-    _scope: Callable[[_native.Core, Name, Terms, _native.Owner | None], Any]
+    _scope: Callable[[Begin, object, Terms, _native.Owner | None], Any]
 
     def __init__(
         self,
@@ -152,9 +163,9 @@ class ClientBase(Generic[ScopeT, TryScopeT]):
     def __repr__(self) -> str:
         return f"<dlock.{self._core!r}>"
 
-    def _start(self, name: str, terms: Terms, owner: _native.Owner | None) -> _native.Call:
-        _events.start()
-        return self._core.acquire(name, terms, owner, _owners.caller())
+    def _scope_all(self, names: Names, terms: Terms, owner: _native.Owner | None) -> Any:
+        name = (lambda *a, **k: frozen(names(*a, **k))) if callable(names) else frozen(names)
+        return self._scope(self._core.acquire_all, name, terms, owner)
 
     def lock(
         self,
@@ -173,7 +184,7 @@ class ClientBase(Generic[ScopeT, TryScopeT]):
         lease lapsed. For a decorator, `name` may be a function of the call's arguments.
         """
         terms = (False, timeout, shared, limit, label, max_hold)
-        scope: ScopeT = self._scope(self._core, name, terms, owner)
+        scope: ScopeT = self._scope(self._core.acquire, name, terms, owner)
         return scope
 
     def try_lock(
@@ -189,7 +200,7 @@ class ClientBase(Generic[ScopeT, TryScopeT]):
         """Like `lock`, without waiting. When busy, the scope's lease is `None`, and a decorated
         function is skipped and returns `None`."""
         terms = (True, None, shared, limit, label, max_hold)
-        scope: TryScopeT = self._scope(self._core, name, terms, owner)
+        scope: TryScopeT = self._scope(self._core.acquire, name, terms, owner)
         return scope
 
     def read_lock(
@@ -217,3 +228,47 @@ class ClientBase(Generic[ScopeT, TryScopeT]):
         if limit is None:
             raise InvalidArgument("a semaphore needs a limit")
         return self.lock(name, timeout, limit=limit, label=label, max_hold=max_hold)
+
+    def lock_all(
+        self,
+        names: Names,
+        timeout: Duration | None = None,
+        *,
+        shared: bool = False,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> ScopeT:
+        """Like `lock`, for all of `names` or none, free of deadlock whatever their order."""
+        terms = (False, timeout, shared, None, label, max_hold)
+        scope: ScopeT = self._scope_all(names, terms, owner)
+        return scope
+
+    def try_lock_all(
+        self,
+        names: Names,
+        *,
+        shared: bool = False,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> TryScopeT:
+        """Like `try_lock`, for all of `names` or none."""
+        terms = (True, None, shared, None, label, max_hold)
+        scope: TryScopeT = self._scope_all(names, terms, owner)
+        return scope
+
+    def once(
+        self,
+        name: Name,
+        cooldown: Duration,
+        *,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> TryScopeT:
+        """Like `try_lock`, but also skips for `cooldown` after a run started, on the store's
+        clock. It never re-enters."""
+        begin = functools.partial(self._core.once, cooldown)
+        terms = (True, None, False, None, label, max_hold)
+        scope: TryScopeT = self._scope(begin, name, terms, None)
+        return scope

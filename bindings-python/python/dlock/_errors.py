@@ -10,7 +10,7 @@ class Error(Exception):
 
 
 class Timeout(Error, TimeoutError):
-    """The lock stayed busy until the timeout. The message says who holds it."""
+    """A wait reached its timeout. For a lock, the message says who holds it."""
 
 
 class LockLost(Error):
@@ -34,7 +34,7 @@ class InvalidArgument(Error, ValueError):
 
 
 class Conflict(Error):
-    """A conditional write found another version."""
+    """A conditional write found another version, or a higher token."""
 
 
 class Cancelled(Error):

@@ -10,17 +10,18 @@ from __future__ import annotations
 import asyncio
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast, overload
 
-from dlock import _events, _native
+from dlock import _events, _native, _owners
+from dlock._aio_recipes import Cell, Election, Latch
 from dlock._common import (
     ClientBase,
     Credentials,
     Duration,
-    Entry,
+    Passage,
     ScopeBase,
-    Terms,
+    frozen,
     release_quietly,
 )
 from dlock._errors import Error, InvalidArgument
@@ -29,7 +30,7 @@ from dlock._loops import Insistent, finish
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["Client", "Lease", "Scope", "connect"]
+__all__ = ["Cell", "Client", "Election", "Latch", "Lease", "Scope", "connect"]
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -64,6 +65,13 @@ class Lease(_native.Lease):
         else:
             self._release_now()
 
+    async def downgrade(self) -> None:
+        """Turns an exclusive lease into a shared one, with the same token and nobody in between.
+
+        Count it as shared even if this raises `Unavailable`.
+        """
+        await finish(self._downgrade())
+
     def on_lost(self, callback: Callable[[], object] | Callable[[Lease], object]) -> None:
         """Calls `callback`, which may be async, on the running loop if the lease is lost."""
         loop, bound = asyncio.get_running_loop(), _events.bind(callback, self)
@@ -96,17 +104,17 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
     __slots__ = ()
 
     async def __aenter__(self) -> T_co:
-        entry: Entry[Lease] = Entry()
+        passage: Passage[Lease] = Passage()
         call = None
         try:
-            call = self._start(entry.party)
+            call = self._start(passage.party)
             await finish(call)
             if call.granted:
-                entry.lease = Lease(call)
-            self._entries.append(entry)
-            return cast("T_co", entry.lease)
+                passage.lease = Lease(call)
+            self._passages.append(passage)
+            return cast("T_co", passage.lease)
         except BaseException:
-            self._undo(entry, call)
+            self._undo(passage, call)
             raise
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
@@ -140,8 +148,8 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
 
     _scope = Scope
 
-    async def _acquire(self, name: str, terms: Terms, owner: _native.Owner | None) -> Any:
-        call = self._start(name, terms, owner)
+    async def _acquire(self, call: _native.Call) -> Any:
+        _events.start()
         await finish(call)
         return Lease(call) if call.granted else None
 
@@ -158,7 +166,8 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
     ) -> Lease:
         """Waits for `name`, and returns a lease that any task may release."""
         terms = (False, timeout, shared, limit, label, max_hold)
-        lease: Lease = await self._acquire(name, terms, owner)
+        call = self._core.acquire(name, terms, owner, _owners.caller())
+        lease: Lease = await self._acquire(call)
         return lease
 
     async def try_acquire(
@@ -173,8 +182,66 @@ class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
     ) -> Lease | None:
         """Like `acquire`, without waiting. `None` means busy, and never unreachable."""
         terms = (True, None, shared, limit, label, max_hold)
-        lease: Lease | None = await self._acquire(name, terms, owner)
+        call = self._core.acquire(name, terms, owner, _owners.caller())
+        lease: Lease | None = await self._acquire(call)
         return lease
+
+    async def acquire_all(
+        self,
+        names: Iterable[str],
+        timeout: Duration | None = None,
+        *,
+        shared: bool = False,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> Lease:
+        """Like `acquire`, for all of `names` or none, free of deadlock whatever their order."""
+        terms = (False, timeout, shared, None, label, max_hold)
+        call = self._core.acquire_all(frozen(names), terms, owner, _owners.caller())
+        lease: Lease = await self._acquire(call)
+        return lease
+
+    async def try_acquire_all(
+        self,
+        names: Iterable[str],
+        *,
+        shared: bool = False,
+        owner: _native.Owner | None = None,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> Lease | None:
+        """Like `acquire_all`, without waiting. `None` means that one of them is busy."""
+        terms = (True, None, shared, None, label, max_hold)
+        call = self._core.acquire_all(frozen(names), terms, owner, _owners.caller())
+        lease: Lease | None = await self._acquire(call)
+        return lease
+
+    async def acquire_once(
+        self,
+        name: str,
+        cooldown: Duration,
+        *,
+        label: str | None = None,
+        max_hold: Duration | None = None,
+    ) -> Lease | None:
+        """The detached form of `once`. `None` means that the job is running, or has just run."""
+        terms = (True, None, False, None, label, max_hold)
+        call = self._core.once(cooldown, name, terms, None, _owners.caller())
+        lease: Lease | None = await self._acquire(call)
+        return lease
+
+    def cell(self, name: str) -> Cell:
+        """The cell `name`. Cells and locks have separate names."""
+        return Cell(self, name)
+
+    def election(self, name: str) -> Election:
+        """The election on the lock `name`."""
+        return Election(self, name)
+
+    def latch(self, name: str, count: int) -> Latch:
+        """The latch `name`. All who use it must give the same `count`."""
+        return Latch(self, name, count)
 
     def close(self) -> Coroutine[Any, Any, None]:
         """Invalidates every lease, then releases them. Waiting and later calls raise `Closed`."""
