@@ -1,59 +1,53 @@
-"""Ten processes race for eight tickets: first without a lock, then with one.
+"""Ten processes race for the tickets of two films: first without a lock, then with one per film.
 
-The lock is in a SQLite file, unless DLOCK_URL names another store.
+Buyers of one film take turns, and never wait for those of the other.
 """
 
-import multiprocessing
-import os
-import sys
-import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
-from threading import Barrier
+
+from plumbing import expect, race, run
 
 import dlock
 
-BUYERS, TICKETS = 10, 8
+FILMS, SEATS = ["Metropolis", "Nosferatu"], 4
+BUYERS = FILMS * 5
 
 
-def sell(stock: Path) -> int | None:
-    """Reads, thinks and writes: a race unless the caller holds a lock."""
-    left = len(stock.read_text())
-    if left == 0:
+def sell(film: str) -> int | None:
+    """Reads, thinks and writes: a race unless the caller holds a lock. Returns the seat."""
+    sold = len(Path(film).read_text())
+    if sold == SEATS:
         return None
     time.sleep(0.05)
-    stock.write_text("x" * (left - 1))
-    return TICKETS - left + 1
+    Path(film).write_text("x" * (sold + 1))
+    return sold + 1
 
 
-def buy(stock: Path, start: Barrier, url: str | None) -> tuple[int, int | None]:
-    """Returns the fencing token, or 0 without a lock, and the ticket bought."""
-    start.wait()
-    if url is None:
-        return 0, sell(stock)
-    with dlock.connect(url) as client, client.lock("tickets", timeout=30) as lease:
-        return lease.token, sell(stock)
+def buy(client: dlock.Client, film: str) -> int | None:
+    with client.lock(f"film:{film}", timeout=30):
+        return sell(film)
 
 
-def race(stock: Path, url: str | None) -> int:
-    stock.write_text("x" * TICKETS)
-    with multiprocessing.Manager() as manager, ProcessPoolExecutor(BUYERS) as pool:
-        start = manager.Barrier(BUYERS)
-        buyers = [pool.submit(buy, stock, start, url) for _ in range(BUYERS)]
-        results = [buyer.result() for buyer in buyers]
-    for token, ticket in sorted(results, key=lambda result: result[0]):
-        outcome = f"ticket {ticket}" if ticket else "sold out"
-        print(f"  {outcome}, token {token}" if token else f"  {outcome}")
-    sold = sum(ticket is not None for _, ticket in results)
-    print(f"  {sold} of {TICKETS} tickets sold{': oversold' if sold > TICKETS else ''}\n")
-    return sold
+def open_sale(buyer: Callable[[dlock.Client, str], int | None]) -> list[list[int]]:
+    """Lets the buyers race, and returns the seats sold for each film."""
+    for film in FILMS:
+        Path(film).write_text("")
+    tickets = list(zip(BUYERS, race(buyer, BUYERS), strict=True))
+    sales = [sorted(seat for of, seat in tickets if seat and of == film) for film in FILMS]
+    for film, seats in zip(FILMS, sales, strict=True):
+        print(f"  {film}: {len(seats)} tickets for {SEATS} seats, numbered {seats}")
+    return sales
+
+
+def main(_: dlock.Client) -> None:
+    print("Without a lock:")
+    open_sale(lambda _, film: sell(film))
+    print("With a lock per film:")
+    sales = open_sale(buy)
+    expect(sales == [list(range(1, SEATS + 1))] * len(FILMS), "each seat was sold once")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        url = os.environ.get("DLOCK_URL") or f"sqlite:{folder}/locks.db"
-        print("Without a lock:")
-        race(Path(folder, "stock"), None)
-        print("With dlock:")
-        sys.exit(race(Path(folder, "stock"), url) != TICKETS)
+    run(main)
