@@ -30,7 +30,7 @@ class Tables:
         )
 
     def leftovers(self) -> list[Any]:
-        return self.run("SELECT name FROM dlock_claims")
+        return self.run("SELECT name FROM dlock_claims UNION ALL SELECT name FROM dlock_cells")
 
 
 class Database(Tables):

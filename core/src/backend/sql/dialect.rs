@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::address::Tables;
-use crate::backend::{ClaimId, Member, Mode};
+use crate::backend::{ClaimId, Member, Mode, Stamp};
 use crate::{Error, Result};
 
 /// `Display` names it in messages, without secrets.
@@ -24,7 +24,7 @@ pub(super) trait Database: fmt::Display + Send + Sync + 'static {
     ) -> impl Future<Output = Result<Self::Connection>> + Send;
 }
 
-pub(super) trait Connection: Send + 'static {
+pub(super) trait Connection: CellTables {
     /// The tables' format and mode, if they have been made.
     fn meta(&mut self) -> impl Work<Option<Meta>>;
 
@@ -68,6 +68,33 @@ pub(super) trait Connection: Send + 'static {
     }
 }
 
+/// Cells, and their buckets' counters of deletions. Rows come in any order, each with the place of
+/// its swap or name in the request.
+pub(super) trait CellTables: Send + 'static {
+    /// Whether swaps may have been committed although they end in `Retry` or `Refused`.
+    const MAY_COMMIT_AND_FAIL: bool = true;
+
+    /// Locks the buckets, and then durably makes those swaps whose stamps match. No two are of one
+    /// cell. All is sent at once, and no lock is held while the server waits for this client.
+    fn swap_cells(&mut self, swaps: &[Swap<'_>]) -> impl Work<Vec<Landed>>;
+
+    /// Reads each cell in one snapshot with its counter. Data of over `most` bytes is left out.
+    fn read_cells(&mut self, names: &[Arc<str>], most: usize) -> impl Work<Vec<Found>>;
+}
+
+pub(super) struct Swap<'a> {
+    pub name: &'a str,
+    pub stamp: Stamp,
+    /// `None` deletes the cell, and matches only one that is there.
+    pub data: Option<&'a [u8]>,
+}
+
+/// A swap that was made: place, version or 0, counter of deletions, milliseconds since 1970.
+pub(super) type Landed = (i64, i64, i64, i64);
+
+/// A cell, present or not: the columns of [`Landed`], then its age in microseconds, size and data.
+pub(super) type Found = (i64, i64, i64, i64, i64, i64, Vec<u8>);
+
 /// What row mode needs besides.
 pub(super) trait RowLocks: Connection {
     /// Starts a transaction that the server ends after `ttl` of silence, and tries to lock the
@@ -110,6 +137,8 @@ pub(super) type Key = (u128, ClaimId);
 pub(super) struct Round {
     pub leaves: Vec<ClaimId>,
     pub renewals: Vec<ClaimId>,
+    /// Leases to make shared, if they are exclusive. None is among the leaves or renewals.
+    pub downgrades: Vec<ClaimId>,
     /// Each name is locked, and then its claims draw their tickets, in this order. A claim that
     /// already exists is renewed.
     pub joins: Vec<Join>,
@@ -131,7 +160,7 @@ impl Round {
 
     /// Whether the writes must survive a crash. A deletion that is lost only delays others.
     pub fn promises(&self) -> bool {
-        !self.joins.is_empty() || !self.renewals.is_empty()
+        !self.joins.is_empty() || !self.renewals.is_empty() || !self.downgrades.is_empty()
     }
 
     pub fn reads(&self) -> bool {

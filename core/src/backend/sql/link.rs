@@ -12,11 +12,13 @@ use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::cells::is_for_cell;
 use crate::backend::{Event, Link, Member, Op, Reply, with_progress};
 use crate::host::{BoxFuture, native};
 use crate::{Error, Result};
 
 /// Past this many unanswered operations, the engine keeps the rest, and puts urgent ones first.
+/// Those for cells do not count, or a backlog of large values would keep renewals out.
 const WINDOW: usize = 256;
 
 enum News {
@@ -114,7 +116,7 @@ impl Link for SqlLink {
     }
 
     fn send(&mut self, batch: Vec<Op>) {
-        self.owed += batch.len();
+        self.owed += batch.iter().filter(|op| !is_for_cell(op)).count();
         batch.into_iter().for_each(|op| (self.submit)(op, &self.reporter));
     }
 
@@ -122,7 +124,8 @@ impl Link for SqlLink {
         while let Poll::Ready(Some(news)) = self.news.poll_recv(cx) {
             match news {
                 News::Event(event) => {
-                    self.owed -= usize::from(matches!(event, Event::Reply(..)));
+                    self.owed -=
+                        usize::from(matches!(&event, Event::Reply(op, _) if !is_for_cell(op)));
                     events.push(event);
                 }
                 News::Broken(cause) => return Err(cause),

@@ -1,6 +1,7 @@
 //! PostgreSQL, MySQL and SQLite. `docs/sql.md` describes the tables and the two modes.
 
 mod address;
+mod cells;
 mod dialect;
 mod link;
 mod mysql;

@@ -1,5 +1,6 @@
 //! MySQL and MariaDB.
 
+mod cells;
 mod session;
 mod statements;
 

@@ -27,6 +27,21 @@ CREATE TABLE IF NOT EXISTS dlock_names (
   expires DATETIME(6) NOT NULL
 ) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC;
 
+CREATE TABLE IF NOT EXISTS dlock_cells (
+  name VARBINARY(1040) PRIMARY KEY,
+  version BIGINT NOT NULL,
+  written DATETIME(6) NOT NULL,
+  data MEDIUMBLOB NOT NULL
+) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC;
+
+CREATE TABLE IF NOT EXISTS dlock_buckets (
+  bucket SMALLINT PRIMARY KEY,
+  deletions BIGINT NOT NULL,
+  version BIGINT NOT NULL
+) ENGINE = InnoDB;
+
+INSERT IGNORE INTO dlock_buckets SELECT stripe, 0, 0 FROM dlock_counters WHERE stripe < 64;
+
 CREATE TABLE IF NOT EXISTS dlock_meta (
   format INT PRIMARY KEY,
   mode VARCHAR(16)

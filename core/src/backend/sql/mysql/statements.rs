@@ -11,12 +11,12 @@ use crate::backend::sql::dialect::{
     Connection, Fault, Join, Key, Locking, Meta, Outcome, Probe, Round, Row, RowLocks, Seen, key,
 };
 
-const NOW: &str = "UTC_TIMESTAMP(6)";
+pub(super) const NOW: &str = "UTC_TIMESTAMP(6)";
 /// The rows of `dlock_counters`, each of which is the lock and the counter for some of the names.
 const STRIPES: u32 = 256;
 const RESTORE: &str = "SET wait_timeout = DEFAULT";
 
-struct Hex<'a>(&'a [u8]);
+pub(super) struct Hex<'a>(pub &'a [u8]);
 
 impl Display for Hex<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -24,8 +24,13 @@ impl Display for Hex<'_> {
     }
 }
 
-fn list<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// The microseconds from 1970 to `time`.
+pub(super) fn micros(time: &str) -> String {
+    format!("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {time})")
 }
 
 fn after(ttl: Duration) -> String {
@@ -53,7 +58,7 @@ impl Session {
     fn writes(&self, round: &Round) -> Vec<String> {
         let (mut script, expires) = (Vec::new(), after(self.member.ttl));
         let (stripes, count) = (round.locks(STRIPES - 1), round.joins.len());
-        let micros = format!("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {NOW})");
+        let micros = micros(NOW);
         // What the round's tickets count on from.
         let base = if stripes.len() == 1 { "LAST_INSERT_ID()" } else { "@dlock" };
         let counters = format!("WHERE stripe IN ({})", list(&stripes, ","));
@@ -77,6 +82,10 @@ impl Session {
             script.push(format!(
                 "UPDATE dlock_claims SET expires = GREATEST(expires, {expires}) {own}"
             ));
+        }
+        if !round.downgrades.is_empty() {
+            let own = self.own(&round.downgrades);
+            script.push(format!("UPDATE dlock_claims SET mode = -1 {own} AND mode = 0"));
         }
         if !round.reaps.is_empty() {
             let one = |(client, claim): &Key| {
@@ -117,6 +126,23 @@ impl Session {
             )));
         }
         script
+    }
+
+    /// After an error a script leaves its transaction open, so the server must not wait long.
+    pub(super) fn transaction(&mut self, statements: &[String]) -> String {
+        let script = format!("START TRANSACTION; {}; COMMIT", statements.join(";"));
+        if std::mem::replace(&mut self.is_timed, true) {
+            return script;
+        }
+        format!("SET wait_timeout = {}; {script}", self.member.ttl.as_secs())
+    }
+
+    /// Ends the transaction that a failed script may have left open.
+    pub(super) async fn or_roll_back<T>(&mut self, outcome: Outcome<T>) -> Outcome<T> {
+        if matches!(outcome, Err(Fault::Retry | Fault::Refused(_))) {
+            self.roll_back().await?;
+        }
+        outcome
     }
 
     /// Runs `script`, and sorts its rows by their tags.
@@ -174,11 +200,7 @@ impl Connection for Session {
             script.push(format!("{} {}", select(LEFT), self.own(&round.leaves)));
         }
         if writes.len() > 1 {
-            // After an error a script leaves its transaction open, so the server must not wait long.
-            if !std::mem::replace(&mut self.is_timed, true) {
-                script.push(format!("SET wait_timeout = {}", self.member.ttl.as_secs()));
-            }
-            script.push(format!("START TRANSACTION; {}; COMMIT", writes.join(";")));
+            script.push(self.transaction(&writes));
         } else {
             script.extend(writes);
         }
@@ -198,12 +220,8 @@ impl Connection for Session {
         }
 
         let mut seen = Seen::default();
-        if let Err(fault) = self.collect(&script, &mut seen).await {
-            if !matches!(fault, Fault::Broken(_)) {
-                self.roll_back().await?;
-            }
-            return Err(fault);
-        }
+        let outcome = self.collect(&script, &mut seen).await;
+        self.or_roll_back(outcome).await?;
         seen.left.extend(round.leaves.iter().filter(|_| lone_leave && self.affected_rows() > 0));
         // One long queue can use up the limit, and hide the names after it.
         if round.fronts.len() > 1 && seen.fronts.len() == limit {

@@ -1,5 +1,6 @@
 //! PostgreSQL, directly or through a pooler.
 
+mod cells;
 mod pooler;
 mod session;
 mod statements;

@@ -25,6 +25,25 @@ CREATE TABLE dlock_names (
   expires timestamptz NOT NULL
 );
 
+CREATE TABLE dlock_cells (
+  name bytea PRIMARY KEY,
+  version bigint GENERATED ALWAYS AS IDENTITY (CACHE 1),
+  written timestamptz NOT NULL,
+  data bytea NOT NULL
+);
+
+SELECT setval(
+  pg_get_serial_sequence(pg_typeof(CAST(NULL AS dlock_cells))::text, 'version'),
+  (extract(epoch FROM now()) * 1000000)::bigint
+);
+
+CREATE TABLE dlock_buckets (
+  bucket integer PRIMARY KEY,
+  deletions bigint NOT NULL
+);
+
+INSERT INTO dlock_buckets SELECT generate_series(0, 63), 0;
+
 CREATE TABLE dlock_meta (
   format integer PRIMARY KEY,
   mode text

@@ -20,6 +20,8 @@ const LEAVE: &str = "gone AS (
 const RENEW: &str = "renewed AS (
   UPDATE dlock_claims SET expires = greatest(expires, clock_timestamp() + $2 * interval '1 ms')
   WHERE client = $1 AND claim = ANY ($5))";
+const DOWNGRADE: &str = "shared AS (
+  UPDATE dlock_claims SET mode = -1 WHERE client = $1 AND claim = ANY ($14) AND mode = 0)";
 const REAP: &str = "reaped AS (
   DELETE FROM dlock_claims c USING unnest($6, $7) AS dead (client, claim)
   WHERE c.client = dead.client AND c.claim = dead.claim AND c.expires <= clock_timestamp())";
@@ -63,6 +65,7 @@ fn write_sql(round: &Round) -> String {
     let parts = [
         (LEAVE, round.leaves.len()),
         (RENEW, round.renewals.len()),
+        (DOWNGRADE, round.downgrades.len()),
         (REAP, round.reaps.len()),
         (JOIN, round.joins.len()),
     ];
@@ -110,6 +113,7 @@ impl Connection for Session {
         let (client, durable, joins) = (&client[..], round.promises(), &round.joins);
         let leaves = numbers(round.leaves.iter().copied());
         let renewals = numbers(round.renewals.iter().copied());
+        let downgrades = numbers(round.downgrades.iter().copied());
         let dead: Vec<_> = round.reaps.iter().map(|key| key.0.to_be_bytes().to_vec()).collect();
         let dead_claims = numbers(round.reaps.iter().map(|key| key.1));
         let locks: Vec<_> = round.locks(u32::MAX).into_iter().map(u32::cast_signed).collect();
@@ -132,6 +136,7 @@ impl Connection for Session {
             (&modes, Type::INT4_ARRAY),
             (&holders, Type::BYTEA_ARRAY),
             (&rooms, Type::INT8_ARRAY),
+            (&downgrades, Type::INT8_ARRAY),
         ];
         let fronts: Vec<_> = round.fronts.iter().map(|name| name.as_bytes()).collect();
         let (depth, lookups) = (round.depth as i64, numbers(round.lookups.iter().copied()));

@@ -197,7 +197,7 @@ impl<'a, D: Database<Connection: RowLocks>> Claim<'a, D> {
 
 impl<D: Database<Connection: RowLocks>> Pool<D> {
     /// The engine notices a silent link, but not one silent connection among several.
-    async fn in_time<T>(&self, work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
+    pub async fn in_time<T>(&self, work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
         let (mut work, mut silence) = (pin!(work), pin!(sleep(self.ttl / 2)));
         poll_fn(|cx| match work.as_mut().poll(cx) {
             Poll::Pending if silence.is_elapsed() => Poll::Ready(Err(self.silent())),

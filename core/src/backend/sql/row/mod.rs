@@ -3,6 +3,7 @@
 //! Each claim has a task. A lease's task and connection outlive any link, so that a short silence
 //! does not cost the lock. A waiter's task ends with its link, and the engine queues it again.
 
+mod cells;
 mod claim;
 mod pool;
 
@@ -15,10 +16,11 @@ use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, watch};
 
 use self::pool::Pool;
+use super::cells::is_for_cell;
 use super::dialect::{Database, RowLocks};
 use super::link::{self, Reporter, SqlLink};
 use super::schema;
-use crate::backend::{Blocker, ClaimId, Link, Member, Mode, Op, Reply, Store, Verb};
+use crate::backend::{Blocker, ClaimId, Lacks, Link, Member, Mode, Op, Reply, Store, Verb};
 use crate::host::BoxFuture;
 use crate::{Error, Result, lock};
 
@@ -51,8 +53,23 @@ impl<D: Database<Connection: RowLocks>> Store for RowMode<D> {
         link::open(&member, async move {
             let pool = &claims.pool;
             pool.restock(schema::open(&pool.database, &pool.member, MODE).await?);
-            Ok(SqlLink::new(pool.ttl, move |op, link| claims.dispatch(op, link)))
+            let mut cells = None;
+            Ok(SqlLink::new(pool.ttl, move |op, link| {
+                if is_for_cell(&op) {
+                    drop(cells.get_or_insert_with(|| claims.serve_cells(link)).send(op));
+                } else {
+                    claims.dispatch(op, link);
+                }
+            }))
         })
+    }
+
+    fn lacks(&self) -> Lacks {
+        Lacks {
+            cells: None,
+            holder: Some("mode=row cannot name a leader, since a holder's row outlives its lock"),
+            downgrade: Some("mode=row has no read locks, and so no downgrade"),
+        }
     }
 
     fn fresh(&self) -> Option<Arc<dyn Store>> {
@@ -100,6 +117,15 @@ impl Drop for Leaving {
 }
 
 impl<D: Database<Connection: RowLocks>> Claims<D> {
+    fn serve_cells(self: &Arc<Self>, link: &Reporter) -> mpsc::UnboundedSender<Op> {
+        let (claims, reporter) = (Arc::clone(self), link.clone());
+        let (sender, inbox) = mpsc::unbounded_channel();
+        link.spawn(&self.pool.member, async move {
+            reporter.while_open(cells::run(&claims.pool, &reporter, inbox)).await;
+        });
+        sender
+    }
+
     fn dispatch(self: &Arc<Self>, op: Op, link: &Reporter) {
         let mut tasks = lock(&self.tasks);
         if let Some((task, name)) = tasks.get(&op.claim) {
@@ -115,7 +141,7 @@ impl<D: Database<Connection: RowLocks>> Claims<D> {
                 let error = Error::unsupported("mode=row has no read locks or semaphores");
                 return link.reply(op, Reply::Failed(error));
             }
-            Verb::Ask(_) => return link.reply(op, Reply::Failed(Error::unsupported("TODO"))),
+            Verb::Ask(_) => unreachable!("cells have their own task, and the rest is lacking"),
             Verb::Renew | Verb::Leave => return link.reply(op, Reply::Gone),
         }
         let (id, name, (task, mut inbox)) =

@@ -60,7 +60,7 @@ impl<D: Database<Connection: RowLocks>> Pool<D> {
         }
     }
 
-    async fn take(&self) -> Outcome<D::Connection> {
+    pub async fn take(&self) -> Outcome<D::Connection> {
         let idle = lock(&self.idle).pop();
         match idle {
             Some(connection) => Ok(connection),

@@ -1,5 +1,6 @@
 //! SQLite: one file, shared by the processes of one machine.
 
+mod cells;
 mod file;
 mod statements;
 

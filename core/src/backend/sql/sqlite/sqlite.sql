@@ -11,6 +11,23 @@ CREATE TABLE IF NOT EXISTS dlock_claims (
 
 CREATE INDEX IF NOT EXISTS dlock_queues ON dlock_claims (name, ticket);
 
+CREATE TABLE IF NOT EXISTS dlock_cells (
+  name BLOB PRIMARY KEY,
+  version INTEGER NOT NULL,
+  written INTEGER NOT NULL, -- milliseconds since 1970
+  boot TEXT,
+  uptime INTEGER NOT NULL, -- microseconds from that boot to the write
+  data BLOB NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS dlock_buckets (
+  bucket INTEGER PRIMARY KEY,
+  deletions INTEGER NOT NULL
+);
+
+WITH RECURSIVE buckets (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM buckets WHERE n < 63)
+INSERT OR IGNORE INTO dlock_buckets SELECT n, 0 FROM buckets;
+
 CREATE TABLE IF NOT EXISTS dlock_meta (
   format INTEGER PRIMARY KEY,
   mode TEXT,

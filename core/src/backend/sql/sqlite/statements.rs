@@ -14,8 +14,10 @@ const LEAP: i64 = 1 << 26;
 
 const LEAVE: &str = "DELETE FROM dlock_claims WHERE client = ?1 AND claim = ?2";
 const RENEW: &str = "UPDATE dlock_claims SET expires = ?3 WHERE client = ?1 AND claim = ?2";
+const DOWNGRADE: &str =
+    "UPDATE dlock_claims SET mode = -1 WHERE client = ?1 AND claim = ?2 AND mode = 0";
 const REAP: &str = "DELETE FROM dlock_claims WHERE client = ?1 AND claim = ?2 AND expires <= ?3";
-const DRAW: &str = "UPDATE dlock_meta SET ticket = ticket + ?1 RETURNING ticket - ?1";
+pub(super) const DRAW: &str = "UPDATE dlock_meta SET ticket = ticket + ?1 RETURNING ticket - ?1";
 const JOIN: &str = "INSERT INTO dlock_claims SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7
     WHERE ?8 ISNULL OR (SELECT count(*) FROM dlock_claims WHERE name = ?3) < ?8
     ON CONFLICT DO UPDATE SET expires = ?6";
@@ -34,11 +36,11 @@ fn boot_id() -> std::io::Result<String> {
 
 impl File {
     /// The machine's boot time, which all its processes share and nobody can set.
-    fn now(&self) -> i64 {
+    pub(super) fn now(&self) -> i64 {
         (self.member.host.now().0 / 1000) as i64
     }
 
-    fn sql(&self, sql: &str) -> String {
+    pub(super) fn sql(&self, sql: &str) -> String {
         self.database.tables.rename(sql)
     }
 
@@ -53,6 +55,9 @@ impl File {
         }
         for claim in &round.renewals {
             statement(RENEW)?.execute((client, *claim as i64, expires))?;
+        }
+        for claim in &round.downgrades {
+            statement(DOWNGRADE)?.execute((client, *claim as i64))?;
         }
         for (client, claim) in &round.reaps {
             statement(REAP)?.execute((client.to_be_bytes(), *claim as i64, now))?;

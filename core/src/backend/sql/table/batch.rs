@@ -14,7 +14,7 @@ use crate::Result;
 use crate::backend::sql::dialect::{Connection, Fault, Join, Key, Round, Row, Seen};
 use crate::backend::sql::link::Reporter;
 use crate::backend::sql::schema;
-use crate::backend::{ClaimId, Event, Mode, Op, Reply, Verb, holder, limit_differs};
+use crate::backend::{Answer, Ask, ClaimId, Event, Mode, Op, Reply, Verb, holder, limit_differs};
 use crate::host::Instant;
 
 const MOST_OPS: usize = 256;
@@ -43,7 +43,10 @@ struct Visit {
     questions: Vec<Question>,
     /// Each with whether its claim was waiting.
     leaves: Vec<(Op, bool)>,
-    /// The tickets and modes of the claims that this batch has deleted.
+    downgrades: Vec<Op>,
+    /// Questions about the holder.
+    observers: Vec<Op>,
+    /// The tickets and modes of the claims that this batch has deleted or downgraded.
     departed: Vec<(u64, Mode)>,
 }
 
@@ -52,6 +55,11 @@ struct Question {
     /// Its join was made only if the queue was short enough.
     conditional: bool,
     looked_up: bool,
+}
+
+/// The claim whose row `op` may write. One PostgreSQL statement cannot write a row twice.
+fn subject(op: &Op) -> ClaimId {
+    if let Some(Ask::Downgrade(claim)) = op.ask() { *claim } else { op.claim }
 }
 
 impl<'a> Batch<'a> {
@@ -72,7 +80,7 @@ impl<'a> Batch<'a> {
         let mut claims = FxHashSet::default();
         while claims.len() < MOST_OPS
             && batch.round.joins.len() < MOST_JOINS
-            && backlog.front().is_some_and(|op| claims.insert(op.claim))
+            && backlog.front().is_some_and(|op| claims.insert(subject(op)))
             && let Some(op) = backlog.pop_front()
         {
             batch.add(op);
@@ -98,8 +106,17 @@ impl<'a> Batch<'a> {
                 self.join(&op, &name, room);
                 (room.is_some(), awaited)
             }
-            Verb::Ask(_) => {
-                return self.reporter.reply(op, Reply::Failed(crate::Error::unsupported("TODO")));
+            Verb::Ask(ref question) => {
+                let Ask::Downgrade(claim) = question.ask else {
+                    return self.visits.entry(name).or_default().observers.push(op);
+                };
+                self.round.downgrades.push(claim);
+                if !awaited && !self.pushes {
+                    return self.replies.push((op, Reply::Answer(Answer::Done)));
+                }
+                let visit = self.visits.entry(name).or_default();
+                visit.downgrades.push(op);
+                return visit.departed.push((0, Mode::Exclusive));
             }
             Verb::Renew => {
                 self.round.renewals.push(op.claim);
@@ -164,7 +181,8 @@ impl<'a> Batch<'a> {
     fn unanswered(self) -> impl Iterator<Item = Op> {
         let visits = self.visits.into_values().flat_map(|visit| {
             let questions = visit.questions.into_iter().map(|question| question.op);
-            questions.chain(visit.leaves.into_iter().map(|(op, _)| op))
+            let leaves = visit.leaves.into_iter().map(|(op, _)| op);
+            questions.chain(leaves).chain(visit.downgrades).chain(visit.observers)
         });
         visits.chain(self.leases).chain(self.replies.into_iter().map(|(op, _)| op))
     }
@@ -260,8 +278,14 @@ impl<'a> Batch<'a> {
             .filter(|row| self.pushes && row.key.0 != id)
             .map(|row| (row.key, row.ticket))
             .collect();
-        for (op, was_waiting) in visit.leaves {
-            let reply = front.blocker().filter(|_| was_waiting).map_or(Reply::Left, Reply::Busy);
+        let leaves = visit.leaves.into_iter().map(|(op, was_waiting)| {
+            (op, front.blocker().filter(|_| was_waiting).map_or(Reply::Left, Reply::Busy))
+        });
+        let downgrades = visit.downgrades.into_iter().map(|op| (op, Reply::Answer(Answer::Done)));
+        let observers = visit.observers.into_iter().map(|op| {
+            (op, Reply::Answer(Answer::Holder { lease: front.sole_holder(), watched: false }))
+        });
+        for (op, reply) in leaves.chain(downgrades).chain(observers) {
             // The caller may exit as soon as it has its answer.
             if rivals.is_empty() { self.reply(op, reply) } else { self.replies.push((op, reply)) }
         }

@@ -1,5 +1,6 @@
 //! The first claims of a name's queue, as one read saw them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::backend::sql::dialect::{Key, Row};
@@ -49,6 +50,13 @@ impl Front {
     pub fn blocker(&self) -> Option<Blocker> {
         let unknown = || Blocker::Foreign("held by another claim".into());
         self.rows.first().map(|row| holder::decode(&row.holder).unwrap_or_else(unknown))
+    }
+
+    /// The token and label of the lease, if that is exclusive.
+    pub fn sole_holder(&self) -> Option<(u64, Option<Arc<str>>)> {
+        let first = self.rows.first().filter(|row| row.mode == Mode::Exclusive)?;
+        let Blocker::Holder { label, .. } = holder::decode(&first.holder)? else { return None };
+        Some((first.ticket, label))
     }
 
     /// The time until one of the claims may expire.

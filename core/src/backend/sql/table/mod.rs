@@ -17,6 +17,7 @@ use tokio::sync::mpsc;
 
 use self::batch::Batch;
 use self::book::Book;
+use super::cells::{Cells, is_for_cell};
 use super::dialect::{Connection, Database, Fault, Key, Outcome};
 use super::link::{self, Reporter, SqlLink};
 use super::schema;
@@ -52,7 +53,8 @@ impl<D: Database> Store for TableMode<D> {
             let (sender, ops) = mpsc::unbounded_channel();
             let link = SqlLink::new(member.ttl, move |op, _| drop(sender.send(op)));
             let (reporter, book) = (link.reporter.clone(), Book::new(Arc::clone(&member), hears));
-            let mut worker = Worker { connection, book, reporter: reporter.clone(), ops };
+            let cells = Cells::new(Arc::clone(&member), reporter.clone());
+            let mut worker = Worker { connection, book, cells, reporter: reporter.clone(), ops };
             link.reporter.spawn(&member, async move {
                 if let Some(Err(cause)) = reporter.while_open(worker.run()).await {
                     reporter.broken(cause);
@@ -64,9 +66,11 @@ impl<D: Database> Store for TableMode<D> {
 }
 
 /// Serves one batch at a time, so whatever arrives meanwhile shares the next transaction.
+/// Claims and cells take turns, claims first.
 struct Worker<C> {
     connection: C,
     book: Book,
+    cells: Cells,
     reporter: Reporter,
     ops: mpsc::UnboundedReceiver<Op>,
 }
@@ -76,16 +80,16 @@ impl<C: Connection> Worker<C> {
         let host = Arc::clone(&self.book.member.host);
         let (mut backlog, mut sweep_at) = (VecDeque::new(), Instant(0));
         loop {
-            let busy = !backlog.is_empty() || sweep_at == Instant::NEVER;
+            let busy = !backlog.is_empty() || !self.cells.is_idle() || sweep_at == Instant::NEVER;
             let due = if busy { Instant(0) } else { self.book.next_poll() };
             if due > host.now() {
                 let (needs_rest, ttl) = (self.connection.needs_rest(), self.book.member.ttl);
                 tokio::select! {
                     biased;
-                    op = self.ops.recv() => backlog.push_back(match op {
-                        Some(op) => op,
+                    op = self.ops.recv() => match op {
+                        Some(op) => self.accept(op, &mut backlog),
                         None => return Ok(()),
-                    }),
+                    },
                     push = self.connection.hear() => {
                         if let Some((claim, token)) = unless_broken(push)? {
                             self.book.grant(claim, token, &self.reporter);
@@ -105,7 +109,9 @@ impl<C: Connection> Worker<C> {
             while let Some(push) = self.connection.has_heard() {
                 self.book.grant(push.0, push.1, &self.reporter);
             }
-            backlog.extend(std::iter::from_fn(|| self.ops.try_recv().ok()));
+            while let Ok(op) = self.ops.try_recv() {
+                self.accept(op, &mut backlog);
+            }
 
             let mut reaps = Vec::new();
             if sweep_at == Instant::NEVER || sweep_at <= host.now() {
@@ -113,12 +119,19 @@ impl<C: Connection> Worker<C> {
                 let more = reaps.len() == SWEEP_PAGE;
                 sweep_at = if more { Instant::NEVER } else { host.now() + SWEEP_EVERY };
             }
-            let pushes = self.connection.pushes();
-            let batch = Batch::new(&mut self.book, &self.reporter, &mut backlog, reaps, pushes);
-            if !batch.run(&mut self.connection).await? {
-                sweep_at = host.now() + SWEEP_EVERY;
+            if !backlog.is_empty() || !reaps.is_empty() || self.book.next_poll() <= host.now() {
+                let pushes = self.connection.pushes();
+                let batch = Batch::new(&mut self.book, &self.reporter, &mut backlog, reaps, pushes);
+                if !batch.run(&mut self.connection).await? {
+                    sweep_at = host.now() + SWEEP_EVERY;
+                }
             }
+            self.cells.step(&mut self.connection).await?;
         }
+    }
+
+    fn accept(&mut self, op: Op, backlog: &mut VecDeque<Op>) {
+        if is_for_cell(&op) { self.cells.add(op) } else { backlog.push_back(op) }
     }
 
     async fn expired(&mut self) -> Result<Vec<Key>> {
