@@ -42,6 +42,8 @@ def test_a_user_who_may_not_create_tables_is_pointed_to_the_ddl_and_then_served(
     wait = solo.queue(b, "job")
     lease.release()
     assert wait.lease(1).token > lease.token > 10**15
+    assert 10**15 < a.call("set", "c", value="one") < b.call("set", "c", value="two")
+    a.call("delete", "c")
 
 
 @pytest.mark.needs("direct", "fair")
@@ -122,7 +124,12 @@ def test_a_server_that_is_made_read_only_grants_nothing_even_to_its_administrato
     server = solo.use(database(solo.enter_context(MySqlServer()), solo.server.mode))
     client = solo.client(ttl=2)
     client.acquire("job").release()
+    writer = solo.client(ttl=2, connect_timeout=1)
+    version = writer.call("set", "c", value="one")
     server.run("SET GLOBAL read_only = 1")
+    with pytest.raises(Failure, match=r"^Unavailable.*read-only"):
+        writer.call("set", "c", value="two")
+    assert server.run("SELECT version FROM dlock_cells") == [(version,)]
     with pytest.raises(Failure, match=r"^Unavailable.*read-only"):
         client.try_acquire("job")
     server.run("SET GLOBAL read_only = 0")

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use tokio_postgres::Row;
-use tokio_postgres::types::Type;
+use tokio_postgres::types::{ToSql, Type};
 
 use super::session::{Answer, Parameter, Session};
 use crate::backend::ask::bucket;
@@ -52,6 +52,17 @@ const READ: &str = "SELECT place - 1, coalesce(version, 0), deletions,
 FROM unnest($1, $2) WITH ORDINALITY AS w (wanted, bucket, place) JOIN dlock_buckets USING (bucket)
 LEFT JOIN LATERAL (SELECT * FROM dlock_cells WHERE name = wanted LIMIT 1) AS c ON true";
 
+fn swap_parameters(values: [&(dyn ToSql + Sync); 5]) -> [Parameter<'_>; 5] {
+    let [names, buckets, versions, guards, data] = values;
+    [
+        (names, Type::BYTEA_ARRAY),
+        (buckets, Type::INT4_ARRAY),
+        (versions, Type::INT8_ARRAY),
+        (guards, Type::INT8_ARRAY),
+        (data, Type::BYTEA_ARRAY),
+    ]
+}
+
 fn landed(row: &Row) -> Answer<Landed> {
     Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?))
 }
@@ -68,13 +79,7 @@ impl CellTables for Session {
         let versions: Vec<_> = swaps.iter().map(|swap| swap.stamp.version as i64).collect();
         let guards: Vec<_> = swaps.iter().map(|swap| swap.stamp.guard as i64).collect();
         let data: Vec<_> = swaps.iter().map(|swap| swap.data).collect();
-        let with: [Parameter; _] = [
-            (&names, Type::BYTEA_ARRAY),
-            (&buckets, Type::INT4_ARRAY),
-            (&versions, Type::INT8_ARRAY),
-            (&guards, Type::INT8_ARRAY),
-            (&data, Type::BYTEA_ARRAY),
-        ];
+        let with = swap_parameters([&names, &buckets, &versions, &guards, &data]);
         let rows = self.query(SWAP, &with).await?;
         self.check(rows.iter().map(landed).collect())
     }
@@ -84,6 +89,8 @@ impl CellTables for Session {
         let (names, most) = (Vec::from_iter(names.iter().map(|it| it.as_bytes())), most as i64);
         let with: [Parameter; _] =
             [(&names, Type::BYTEA_ARRAY), (&buckets, Type::INT4_ARRAY), (&most, Type::INT8)];
+        // The first write follows a read, and is spared a round trip. Only the types matter here.
+        self.prepare(&[(READ, &with), (SWAP, &swap_parameters([&0; 5]))]).await?;
         let rows = self.query(READ, &with).await?;
         self.check(rows.iter().map(found).collect())
     }

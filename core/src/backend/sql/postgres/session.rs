@@ -119,11 +119,8 @@ impl Session {
         self.check(answer)
     }
 
-    /// Sends the statements together. Outside a transaction, each is committed on its own.
-    pub(super) async fn pipeline(
-        &mut self,
-        statements: &[(&str, &[Parameter<'_>])],
-    ) -> Outcome<Vec<Answer<Vec<Row>>>> {
+    /// Prepares, in one round trip, those of the statements that can be and are not yet.
+    pub(super) async fn prepare(&mut self, statements: &[(&str, &[Parameter<'_>])]) -> Outcome<()> {
         let Self { database, client, wire, prepared, .. } = self;
         let (mut texts, mut preparing) = (Vec::new(), Vec::new());
         for (sql, with) in statements {
@@ -140,6 +137,16 @@ impl Session {
                 prepared.insert(sql, answer.map_err(|error| fault(database, &error))?);
             }
         }
+        Ok(())
+    }
+
+    /// Sends the statements together. Outside a transaction, each is committed on its own.
+    pub(super) async fn pipeline(
+        &mut self,
+        statements: &[(&str, &[Parameter<'_>])],
+    ) -> Outcome<Vec<Answer<Vec<Row>>>> {
+        self.prepare(statements).await?;
+        let Self { database, client, wire, prepared, .. } = self;
         let (client, prepared, tables) = (&*client, &*prepared, &database.tables);
         let mut queries = Vec::new();
         for (sql, with) in statements {
