@@ -70,6 +70,16 @@ def on(store: str, row: Row) -> Row:
     return replace(row, store=store)
 
 
+def recipes(store: str, peer: str, *more: str) -> list[Row]:
+    def row(recipe: str, callers: int, target: float) -> Row:
+        title = f"Recipes beside {peer}: {recipe}, {callers} thread{'s' * (callers > 1)}"
+        ours, theirs = ((*JAVA, "threads", f"{who}:{recipe}") for who in ("dlock", peer))
+        return Row(title, ours, {peer: (theirs, target)}, callers, store=store)
+
+    alone = [row(name, 1, 1) for name in ("lock_all", "read", "semaphore", "update", "latch", *more)]
+    return [*alone, row("read", 64, 2), row("semaphore", 64, 2)]
+
+
 ROWS = [
     python("Python, one caller", "threads", {PY: 1.25, PRL: 2.5}),
     python("Python, one caller, release(wait=False)", "threads", {PY: 2}, ours="dlock-nowait"),
@@ -120,6 +130,8 @@ ROWS = [
     on("zk", java("ZooKeeper, Java, 64 threads", "threads", 64, 4, ["Curator"])),
     on("zk", python("ZooKeeper, Python, one caller", "threads", {"kazoo": 2})),
     on("zk", python("ZooKeeper, hand-over", "hand_over", {"kazoo": None}, figure="micros")),
+    *recipes("zk", "Curator", "election"),
+    *recipes("redis", "Redisson"),
     on("postgres", java("PostgreSQL, Java, one caller", "threads", 1, 1, SQL_PEERS)),
     on("postgres", java("PostgreSQL, Java, 64 threads", "threads", 64, 2, SQL_PEERS)),
     on("mysql", java("MariaDB, Java, one caller", "threads", 1, 1, SQL_PEERS)),

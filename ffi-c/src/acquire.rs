@@ -98,13 +98,6 @@ unsafe fn campaign(
     Ok(client.election(name).campaign(value))
 }
 
-/// A label would replace a campaign's value, and one set of options may serve every call.
-fn unlabelled(options: &dlock_acquire_options) -> dlock_acquire_options {
-    let mut options = options.clone();
-    options.core.label = None;
-    options
-}
-
 /// Waits for the lock `name`, in arrival order. NULL `options` mean an exclusive lock and a wait
 /// without end. A signal does not end the wait, but its handler can: see `dlock_cancel_trigger`.
 #[unsafe(no_mangle)]
@@ -230,9 +223,8 @@ pub unsafe extern "C" fn dlock_election_campaign(
     options: Option<&dlock_acquire_options>,
     lease_out: Option<&mut MaybeUninit<*mut dlock_lease>>,
 ) -> dlock_status {
-    let options = options.map(unlabelled);
     // SAFETY: by the header's rules, each pointer is NULL or valid.
-    acquire(client, options.as_ref(), lease_out, |client| unsafe { campaign(client, name, value) })
+    acquire(client, options, lease_out, |client| unsafe { campaign(client, name, value) })
 }
 
 /// `dlock_election_campaign` with a callback.
@@ -247,7 +239,7 @@ pub unsafe extern "C" fn dlock_election_campaign_async(
 ) -> dlock_status {
     // SAFETY: by the header's rules, each pointer is NULL or valid.
     unsafe {
-        let options = options.as_ref().map(unlabelled).unwrap_or_default();
+        let options = options.as_ref().cloned().unwrap_or_default();
         submit(client, &options, callback, user_data, |client| campaign(client, name, value))
     }
 }

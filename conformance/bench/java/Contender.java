@@ -15,11 +15,15 @@ import org.redisson.config.Config;
 
 /** One caller's cycle on a name of its own, in both styles. Every contender renews its locks. */
 record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
-  /** Connects, and returns what makes each caller's contender. */
-  static IntFunction<Contender> connect(String kind, String url, int callers) {
+  /** Connects, and returns what makes each caller's contender. A recipe may follow a colon. */
+  static IntFunction<Contender> connect(String contender, String url, int callers) {
+    String[] parts = contender.split(":");
+    String kind = parts[0];
     if (kind.equals("dlock")) {
       Client client = Client.connect(url);
-      return caller -> dlock(client, "bench:" + caller);
+      return parts.length > 1
+          ? caller -> blocking(RecipePeers.dlock(client, parts[1], caller))
+          : caller -> dlock(client, "bench:" + caller);
     }
     if (kind.equals("ShedLock")) {
       return SqlPeers.shedLock(url, callers);
@@ -31,7 +35,9 @@ record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
       var curator =
           CuratorFrameworkFactory.newClient(url.replace("zk://", ""), new RetryOneTime(1));
       curator.start();
-      return caller -> curator(new InterProcessMutex(curator, "/bench/" + caller));
+      return parts.length > 1
+          ? caller -> blocking(RecipePeers.curator(curator, parts[1], caller))
+          : caller -> blocking(RecipePeers.cycle(new InterProcessMutex(curator, "/bench/" + caller)));
     }
     var config = new Config();
     // No caller waits for a connection, and a lone server has no replica to wait for.
@@ -39,6 +45,7 @@ record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
     config.setCheckLockSyncedSlaves(false);
     RedissonClient redisson = Redisson.create(config);
     return switch (kind) {
+      case "Redisson" -> caller -> blocking(RecipePeers.redisson(redisson, parts[1], caller));
       case "RLock" -> caller -> plain(redisson.getLock("bench:" + caller), caller);
       case "RFencedLock" -> caller -> fenced(redisson.getFencedLock("bench:" + caller), caller);
       default -> throw new IllegalArgumentException("unknown contender " + kind);
@@ -51,18 +58,17 @@ record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
         () -> client.acquireAsync(name).thenCompose(Lease::releaseAsync));
   }
 
-  /** Curator's locks have no asynchronous form. */
-  private static Contender curator(InterProcessMutex mutex) {
-    Runnable cycle =
+  /** For what has no asynchronous form. */
+  private static Contender blocking(RecipePeers.Cycle cycle) {
+    Runnable unchecked =
         () -> {
           try {
-            mutex.acquire();
-            mutex.release();
+            cycle.run();
           } catch (Exception error) {
             throw new IllegalStateException(error);
           }
         };
-    return new Contender(cycle, null);
+    return new Contender(unchecked, null);
   }
 
   private static Contender plain(RLock lock, long owner) {

@@ -33,7 +33,8 @@ impl Client {
 }
 
 impl Election {
-    /// Waits to lead. `value`, of up to 256 bytes, is what observers see. Release the lease to resign.
+    /// Waits to lead. `value`, of up to 256 bytes, is what observers see, and takes the
+    /// place of any label. Release the lease to resign.
     pub fn campaign(&self, value: impl Into<String>) -> Acquire<Lease> {
         Acquire::waiting(&self.client, Target::Campaign(Arc::clone(&self.name), value.into()))
     }
@@ -70,8 +71,8 @@ impl Election {
 
 pub(crate) fn request(name: Arc<str>, value: String, options: AcquireOptions) -> Result<Request> {
     check_text("the value", &value, MAX_LABEL)?;
-    if options.shared || options.limit.is_some() || options.label.is_some() {
-        return Err(Error::invalid("a campaign takes no shared, limit or label"));
+    if options.shared || options.limit.is_some() {
+        return Err(Error::invalid("a campaign takes neither shared nor limit"));
     }
     Request::new(name, AcquireOptions { label: Some(value), ..options })
 }
