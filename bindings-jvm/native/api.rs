@@ -2,19 +2,21 @@
 
 use std::sync::{Arc, LazyLock};
 use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use dlock_core::bridge::{self, Call, Chime, Desk, HostLease, Inbox, Level, Notice};
 use dlock_core::{AcquireOptions, Client, Credentials, Options, Owner, Result, Value};
 
 pub use crate::exit::close_at_exit;
-use crate::glue::{Failure, Grant, Message, News, Outcome, Setting, Terms};
+use crate::glue::{Failure, Grant, Message, News, Outcome, Part, Setting, Terms};
 use crate::handles::Table;
+pub use crate::recipes::*;
 
-static CLIENTS: Table<Client> = Table::new();
+pub static CLIENTS: Table<Client> = Table::new();
 static DESKS: Table<Desk> = Table::new();
 static LEASES: Table<Arc<HostLease>> = Table::new();
 /// Calls that have not been submitted, between their waits.
-static CALLS: Table<Call> = Table::new();
+pub static CALLS: Table<Call> = Table::new();
 /// Watches that have not been submitted.
 static WATCHES: Table<Arc<HostLease>> = Table::new();
 
@@ -48,17 +50,26 @@ pub fn client_ready(client: i64) -> Result<i64> {
 }
 
 pub fn client_acquire(client: i64, once: bool, name: String, terms: Terms) -> Result<i64> {
-    let duration = |what, seconds: Option<f64>| seconds.map(|it| bridge::seconds(what, it));
-    let mut options = AcquireOptions::default();
-    options.timeout = duration("timeout", terms.timeout).transpose()?;
-    options.shared = terms.shared;
-    options.limit = terms.limit.map(i64::from);
-    options.owner = terms.owner.map(i64::cast_unsigned).map(bridge::numbered_owner);
-    options.label = terms.label;
-    options.max_hold = duration("max_hold", terms.max_hold).transpose()?;
-    options.caller = terms.caller.map(i64::cast_unsigned);
     let start = if once { Call::try_acquire } else { Call::acquire };
-    Ok(CALLS.add(start(&CLIENTS.get(client)?, &name, options)))
+    Ok(CALLS.add(start(&CLIENTS.get(client)?, &name, terms.options()?)))
+}
+
+impl Terms {
+    pub fn options(self) -> Result<AcquireOptions> {
+        let mut options = AcquireOptions::default();
+        options.timeout = duration("timeout", self.timeout)?;
+        options.shared = self.shared;
+        options.limit = self.limit.map(i64::from);
+        options.owner = self.owner.map(i64::cast_unsigned).map(bridge::numbered_owner);
+        options.label = self.label;
+        options.max_hold = duration("max_hold", self.max_hold)?;
+        options.caller = self.caller.map(i64::cast_unsigned);
+        Ok(options)
+    }
+}
+
+pub fn duration(what: &str, seconds: Option<f64>) -> Result<Option<Duration>> {
+    seconds.map(|it| bridge::seconds(what, it)).transpose()
 }
 
 pub fn client_close(client: i64) -> Result<i64> {
@@ -119,6 +130,10 @@ pub fn lease_loss(lease: i64) -> Result<Option<String>> {
     })
 }
 
+pub fn lease_downgrade(lease: i64) -> Result<i64> {
+    Ok(CALLS.add(LEASES.get(lease)?.downgrade().into()))
+}
+
 pub fn lease_release(lease: i64, blocking: bool) -> Result<i64> {
     Ok(CALLS.add(LEASES.get(lease)?.release(blocking)))
 }
@@ -165,7 +180,8 @@ pub fn next_news() -> News {
         match notice {
             Notice::Done(tag, result) => outcomes.push(outcome(tag.cast_signed(), result)),
             Notice::Ended(tag, loss) => {
-                outcomes.push(outcome(tag.cast_signed(), loss.map_or(Ok(None), Err)));
+                let result = loss.map_or(Ok(bridge::Outcome::Nothing), Err);
+                outcomes.push(outcome(tag.cast_signed(), result));
             }
             Notice::Log(level, text) => {
                 let level = if level == Level::WARN { "WARNING" } else { level.as_str() };
@@ -176,17 +192,31 @@ pub fn next_news() -> News {
     News { outcomes, messages }
 }
 
-fn outcome(call: i64, result: Result<Option<HostLease>>) -> Outcome {
-    let grant = |lease: HostLease| Grant {
+fn outcome(call: i64, result: Result<bridge::Outcome>) -> Outcome {
+    let mut outcome =
+        Outcome { call, grant: None, number: None, entry: None, leader: None, failure: None };
+    match result {
+        Ok(bridge::Outcome::Nothing) => {}
+        Ok(bridge::Outcome::Lease(lease)) => outcome.grant = Some(grant(lease)),
+        Ok(bridge::Outcome::Number(number)) => outcome.number = Some(number.cast_signed()),
+        Ok(bridge::Outcome::Entry(entry)) => outcome.entry = Some(entry.into()),
+        Ok(bridge::Outcome::Leader(leader)) => outcome.leader = Some(leader.into()),
+        Err(error) => {
+            let (kind, message) = (error.kind() as i32, error.to_string());
+            outcome.failure = Some(Failure { kind, message });
+        }
+    }
+    outcome
+}
+
+fn grant(lease: HostLease) -> Grant {
+    let part =
+        |(name, token): (&str, u64)| Part { lock_name: name.into(), token: token.cast_signed() };
+    let parts = (lease.tokens().len() > 1).then(|| lease.tokens().map(part).collect());
+    Grant {
         token: lease.token().cast_signed(),
         owner: owner_to_java(lease.owner()),
+        parts,
         lease: LEASES.add(Arc::new(lease)),
-    };
-    match result {
-        Ok(lease) => Outcome { call, grant: lease.map(grant), failure: None },
-        Err(error) => {
-            let failure = Failure { kind: error.kind() as i32, message: error.to_string() };
-            Outcome { call, grant: None, failure: Some(failure) }
-        }
     }
 }

@@ -4,6 +4,29 @@ use crate::api;
 use crate::jni::{Bytes, Class, Env};
 use crate::wire::Wire;
 
+/// A cell's value, with its write time in milliseconds since 1970.
+pub struct Entry {
+    pub value: Vec<u8>,
+    pub version: i64,
+    pub written: i64,
+}
+
+impl Wire for Entry {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            value: Wire::read(input),
+            version: Wire::read(input),
+            written: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.value.write(output);
+        self.version.write(output);
+        self.written.write(output);
+    }
+}
+
 /// An error, by the number of its kind.
 pub struct Failure {
     pub kind: i32,
@@ -24,11 +47,12 @@ impl Wire for Failure {
     }
 }
 
-/// A new lease's handle, and what never changes about it.
+/// A new lease's handle, and what never changes about it. It has parts only with several names.
 pub struct Grant {
     pub lease: i64,
     pub token: i64,
     pub owner: i64,
+    pub parts: Option<Vec<Part>>,
 }
 
 impl Wire for Grant {
@@ -37,6 +61,7 @@ impl Wire for Grant {
             lease: Wire::read(input),
             token: Wire::read(input),
             owner: Wire::read(input),
+            parts: Wire::read(input),
         }
     }
 
@@ -44,6 +69,27 @@ impl Wire for Grant {
         self.lease.write(output);
         self.token.write(output);
         self.owner.write(output);
+        self.parts.write(output);
+    }
+}
+
+/// Who leads an election.
+pub struct Leader {
+    pub value: String,
+    pub token: i64,
+}
+
+impl Wire for Leader {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            value: Wire::read(input),
+            token: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.value.write(output);
+        self.token.write(output);
     }
 }
 
@@ -87,10 +133,13 @@ impl Wire for News {
     }
 }
 
-/// How a call ended.
+/// How a call ended: with one of these at most.
 pub struct Outcome {
     pub call: i64,
     pub grant: Option<Grant>,
+    pub number: Option<i64>,
+    pub entry: Option<Entry>,
+    pub leader: Option<Leader>,
     pub failure: Option<Failure>,
 }
 
@@ -99,6 +148,9 @@ impl Wire for Outcome {
         Self {
             call: Wire::read(input),
             grant: Wire::read(input),
+            number: Wire::read(input),
+            entry: Wire::read(input),
+            leader: Wire::read(input),
             failure: Wire::read(input),
         }
     }
@@ -106,7 +158,30 @@ impl Wire for Outcome {
     fn write(&self, output: &mut Vec<u8>) {
         self.call.write(output);
         self.grant.write(output);
+        self.number.write(output);
+        self.entry.write(output);
+        self.leader.write(output);
         self.failure.write(output);
+    }
+}
+
+/// One of a lease's names.
+pub struct Part {
+    pub lock_name: String,
+    pub token: i64,
+}
+
+impl Wire for Part {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            lock_name: Wire::read(input),
+            token: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.lock_name.write(output);
+        self.token.write(output);
     }
 }
 
@@ -197,6 +272,54 @@ extern "system" fn Java_dev_dlock_Native_callWait0(env: Env, class: Class, call:
 
 // SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
 #[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_cellChanged0(env: Env, class: Class, client: i64, version: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let cell_name: String = Wire::read(input);
+        let result: i64 = api::cell_changed(client, cell_name, version)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_cellGet0(env: Env, class: Class, client: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let cell_name: String = Wire::read(input);
+        let result: i64 = api::cell_get(client, cell_name)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_cellOffer0(env: Env, class: Class, client: i64, version: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let cell_name: String = Wire::read(input);
+        let value: Vec<u8> = Wire::read(input);
+        let result: i64 = api::cell_offer(client, cell_name, version, value)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_cellWrite0(env: Env, class: Class, client: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let cell_name: String = Wire::read(input);
+        let value: Option<Vec<u8>> = Wire::read(input);
+        let if_version: Option<i64> = Wire::read(input);
+        let token: Option<i64> = Wire::read(input);
+        let result: i64 = api::cell_write(client, cell_name, value, if_version, token)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
 extern "system" fn Java_dev_dlock_Native_clientAcquire0(env: Env, class: Class, client: i64, once: bool, packed: Bytes) -> i64 {
     env.run(class, || {
         let input = &mut &env.unpack(packed)[..];
@@ -245,6 +368,18 @@ extern "system" fn Java_dev_dlock_Native_clientFree0(env: Env, class: Class, cli
 
 // SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
 #[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientLockAll0(env: Env, class: Class, client: i64, once: bool, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let name_list: Vec<String> = Wire::read(input);
+        let terms: Terms = Wire::read(input);
+        let result: i64 = api::client_lock_all(client, once, name_list, terms)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
 extern "system" fn Java_dev_dlock_Native_clientNew0(env: Env, class: Class, packed: Bytes) -> i64 {
     env.run(class, || {
         let input = &mut &env.unpack(packed)[..];
@@ -252,6 +387,18 @@ extern "system" fn Java_dev_dlock_Native_clientNew0(env: Env, class: Class, pack
         let settings: Vec<Setting> = Wire::read(input);
         let desk: Option<i64> = Wire::read(input);
         let result: i64 = api::client_new(address, settings, desk)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientOnce0(env: Env, class: Class, client: i64, cooldown: f64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let lock_name: String = Wire::read(input);
+        let terms: Terms = Wire::read(input);
+        let result: i64 = api::client_once(client, lock_name, cooldown, terms)?;
         Ok(result)
     })
 }
@@ -310,6 +457,96 @@ extern "system" fn Java_dev_dlock_Native_deskNew0(env: Env, class: Class) -> i64
 extern "system" fn Java_dev_dlock_Native_deskRequest0(env: Env, class: Class, desk: i64) -> i64 {
     env.run(class, || {
         let result: i64 = api::desk_request(desk)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_electionCampaign0(env: Env, class: Class, client: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let lock_name: String = Wire::read(input);
+        let value: String = Wire::read(input);
+        let terms: Terms = Wire::read(input);
+        let result: i64 = api::election_campaign(client, lock_name, value, terms)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_electionChanged0(env: Env, class: Class, client: i64, token: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let lock_name: String = Wire::read(input);
+        let result: i64 = api::election_changed(client, lock_name, token)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_electionLeader0(env: Env, class: Class, client: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let lock_name: String = Wire::read(input);
+        let result: i64 = api::election_leader(client, lock_name)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_latchCountDown0(env: Env, class: Class, client: i64, count: i32, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let latch_name: String = Wire::read(input);
+        let key: Option<String> = Wire::read(input);
+        let result: i64 = api::latch_count_down(client, latch_name, count, key)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_latchDelete0(env: Env, class: Class, client: i64, count: i32, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let latch_name: String = Wire::read(input);
+        let result: i64 = api::latch_delete(client, latch_name, count)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_latchOpened0(env: Env, class: Class, client: i64, count: i32, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let latch_name: String = Wire::read(input);
+        let timeout: Option<f64> = Wire::read(input);
+        let result: i64 = api::latch_opened(client, latch_name, count, timeout)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_latchRemaining0(env: Env, class: Class, client: i64, count: i32, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let latch_name: String = Wire::read(input);
+        let result: i64 = api::latch_remaining(client, latch_name, count)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_leaseDowngrade0(env: Env, class: Class, lease: i64) -> i64 {
+    env.run(class, || {
+        let result: i64 = api::lease_downgrade(lease)?;
         Ok(result)
     })
 }
@@ -383,5 +620,17 @@ extern "system" fn Java_dev_dlock_Native_ownerNew0(env: Env, class: Class) -> i6
     env.run(class, || {
         let result: i64 = api::owner_new();
         Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_stripe0(env: Env, class: Class, stripes: i32, packed: Bytes) -> Bytes {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let lock_name: String = Wire::read(input);
+        let key: String = Wire::read(input);
+        let result: String = api::stripe(lock_name, key, stripes)?;
+        Ok(env.pack(&result))
     })
 }

@@ -6,4 +6,5 @@ mod exit;
 mod glue;
 mod handles;
 mod jni;
+mod recipes;
 mod wire;

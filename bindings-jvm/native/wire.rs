@@ -1,6 +1,7 @@
 //! The format of packed values, which `Wire.java` shares.
 //!
-//! Numbers are big-endian. Text (UTF-8) and lists follow their length, and an optional value a flag.
+//! Numbers are big-endian. Text (UTF-8), bytes and lists follow their length, and an optional
+//! value a flag.
 
 /// A value that can cross in a byte array. Both sides are generated from one declaration, so
 /// malformed input is a bug, and `read` panics on it.

@@ -37,6 +37,7 @@ fn type_name(shape: &Shape) -> String {
     match shape {
         Shape::Scalar(_, name, _) => (*name).to_owned(),
         Shape::Text => "String".to_owned(),
+        Shape::Blob => "byte[]".to_owned(),
         Shape::Record(name) => name.clone(),
         Shape::Optional(inner) => boxed(inner),
         Shape::List(inner) => format!("List<{}>", boxed(inner)),
@@ -52,6 +53,7 @@ fn read(shape: &Shape) -> String {
     match shape {
         Shape::Scalar(name, ..) => format!("in.{name}()"),
         Shape::Text => "in.text()".to_owned(),
+        Shape::Blob => "in.blob()".to_owned(),
         Shape::Record(name) => format!("{name}.read(in)"),
         Shape::Optional(inner) => format!("in.bool() ? {} : null", read(inner)),
         Shape::List(inner) => format!("in.list(() -> {})", read(inner)),
@@ -64,6 +66,7 @@ fn write(slot: &Slot) -> String {
         match shape {
             Shape::Scalar(name, ..) => format!("out.{name}({it});"),
             Shape::Text => format!("out.text(\"the {what}\", {it});"),
+            Shape::Blob => format!("out.blob(\"the {what}\", {it});"),
             Shape::Record(_) => format!("{it}.write(out);"),
             Shape::Optional(inner) => format!("if (out.present({it})) {}", value(inner, it, what)),
             Shape::List(inner) => {

@@ -36,6 +36,7 @@ pub enum Shape {
     /// A primitive, by its names in Rust, in Java, and boxed in Java.
     Scalar(&'static str, &'static str, &'static str),
     Text,
+    Blob,
     Record(String),
     Optional(Box<Shape>),
     List(Box<Shape>),
@@ -98,6 +99,7 @@ impl Shape {
             Type::Int64 => Self::Scalar("i64", "long", "Long"),
             Type::Float64 => Self::Scalar("f64", "double", "Double"),
             Type::String => Self::Text,
+            Type::Bytes => Self::Blob,
             Type::Record { name, .. } => Self::Record(name.clone()),
             Type::Optional { inner_type } => Self::Optional(Self::new(inner_type)?.into()),
             Type::Sequence { inner_type } => Self::List(Self::new(inner_type)?.into()),

@@ -24,6 +24,7 @@ fn type_name(shape: &Shape) -> String {
     match shape {
         Shape::Scalar(name, ..) => (*name).to_owned(),
         Shape::Text => "String".to_owned(),
+        Shape::Blob => "Vec<u8>".to_owned(),
         Shape::Record(name) => name.clone(),
         Shape::Optional(inner) => format!("Option<{}>", type_name(inner)),
         Shape::List(inner) => format!("Vec<{}>", type_name(inner)),

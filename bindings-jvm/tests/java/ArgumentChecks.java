@@ -77,8 +77,4 @@ final class ArgumentChecks extends Checks {
     expect(lazy.toString().contains("127.0.0.1"));
     expect(!(lazy + " " + options + " " + denied).contains("hunter2"));
   }
-
-  private static void invalid(String text, Step step) {
-    fails(DlockException.InvalidArgument.class, text, step);
-  }
 }

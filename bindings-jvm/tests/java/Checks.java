@@ -1,6 +1,7 @@
 import dev.dlock.AcquireOptions;
 import dev.dlock.Client;
 import dev.dlock.ClientOptions;
+import dev.dlock.DlockException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.Callable;
@@ -88,6 +89,10 @@ abstract class Checks {
       throw new AssertionError("expected " + type + " with \"" + text + "\"", error);
     }
     throw new AssertionError("expected " + type);
+  }
+
+  static void invalid(String text, Step step) {
+    fails(DlockException.InvalidArgument.class, text, step);
   }
 
   static void until(Callable<Boolean> condition) throws Exception {

@@ -90,7 +90,7 @@ final class ScopeChecks extends Checks {
     expect(result(thread.result()));
   }
 
-  public void readersShareAndCannotUpgrade() throws Exception {
+  public void aWriterDowngradesAndAReaderCannotUpgrade() throws Exception {
     var ours = client.getReadWriteLock("job");
     var theirs = rival.getReadWriteLock("job");
     ours.readLock().lock();
@@ -103,7 +103,10 @@ final class ScopeChecks extends Checks {
 
     ours.writeLock().lock();
     ours.readLock().lock();
+    expect(!theirs.readLock().tryLock());
     ours.writeLock().unlock();
+    expect(theirs.readLock().tryLock());
+    theirs.readLock().unlock();
     expect(!theirs.writeLock().tryLock());
     ours.readLock().unlock();
     expect(theirs.writeLock().tryLock());

@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
@@ -30,9 +31,9 @@ final class Driver extends Thread {
   private static final Map<Long, Lease> LEASES = new ConcurrentHashMap<>();
   private static final Map<Long, Driver> RUNNING = new ConcurrentHashMap<>();
 
-  private final Map<String, Object> line;
-  private final long id;
-  private final boolean blocking;
+  final Map<String, Object> line;
+  final long id;
+  final boolean blocking;
 
   private Driver(Map<String, Object> line) {
     this.line = line;
@@ -73,7 +74,7 @@ final class Driver extends Thread {
     Lease lease = line.containsKey("lease") ? LEASES.get(integer("lease")) : null;
     switch (text("op")) {
       case "connect" -> CLIENTS.put(id, connect(text("url")));
-      case "acquire", "try" -> {
+      case "acquire", "try", "once", "campaign" -> {
         return keep(acquire(client, text("name"), options()));
       }
       case "cancel" ->
@@ -82,6 +83,7 @@ final class Driver extends Thread {
         return Map.of("valid", lease.valid(), "remaining", lease.remaining().toNanos() / 1e9);
       }
       case "check" -> lease.check();
+      case "downgrade" -> downgrade(lease);
       case "release" -> release(lease);
       case "block" -> {
         for (double end = now() + (Double) line.get("seconds"); now() < end; ) {
@@ -89,7 +91,9 @@ final class Driver extends Thread {
         }
       }
       case "close" -> close(client);
-      default -> throw new IllegalArgumentException("unknown op " + text("op"));
+      default -> {
+        return Collections.singletonMap("result", new RecipeOps(this, client).obey());
+      }
     }
     return Map.of();
   }
@@ -105,13 +109,43 @@ final class Driver extends Thread {
 
   private Optional<Lease> acquire(Client client, String name, AcquireOptions options)
       throws InterruptedException {
+    if (line.get("names") instanceof List<?> names) {
+      return lockAll(client, names.stream().map(String.class::cast).toList(), options);
+    }
+    return switch (text("op")) {
+      case "try" ->
+          blocking
+              ? client.tryAcquire(name, options)
+              : await(client.tryAcquireAsync(name, options));
+      case "once" -> {
+        Duration cooldown = duration("cooldown");
+        yield blocking
+            ? client.once(name, cooldown, options)
+            : await(client.onceAsync(name, cooldown, options));
+      }
+      case "campaign" -> {
+        var election = client.election(name);
+        String value = text("value");
+        yield Optional.of(
+            blocking
+                ? election.campaign(value, options)
+                : await(election.campaignAsync(value, options)));
+      }
+      default ->
+          Optional.of(
+              blocking ? client.acquire(name, options) : await(client.acquireAsync(name, options)));
+    };
+  }
+
+  private Optional<Lease> lockAll(Client client, List<String> names, AcquireOptions options)
+      throws InterruptedException {
     if (text("op").equals("try")) {
       return blocking
-          ? client.tryAcquire(name, options)
-          : await(client.tryAcquireAsync(name, options));
+          ? client.tryLockAll(names, options)
+          : await(client.tryLockAllAsync(names, options));
     }
     return Optional.of(
-        blocking ? client.acquire(name, options) : await(client.acquireAsync(name, options)));
+        blocking ? client.lockAll(names, options) : await(client.lockAllAsync(names, options)));
   }
 
   private Map<String, Object> keep(Optional<Lease> granted) {
@@ -121,7 +155,15 @@ final class Driver extends Thread {
     Lease lease = granted.get();
     LEASES.put(id, lease);
     lease.onLost(() -> System.out.println(Json.write(Map.of("lost", id, "at", now()))));
-    return Map.of("token", lease.token());
+    return Map.of("token", lease.token(), "tokens", lease.tokens());
+  }
+
+  private void downgrade(Lease lease) {
+    if (blocking) {
+      lease.downgrade();
+    } else {
+      await(lease.downgradeAsync());
+    }
   }
 
   private void release(Lease lease) {
@@ -160,7 +202,7 @@ final class Driver extends Thread {
   }
 
   /** Waits for {@code future}, and cancels it if this thread is interrupted. */
-  private static <T> T await(CompletableFuture<T> future) {
+  static <T> T await(CompletableFuture<T> future) {
     try {
       return future.get();
     } catch (InterruptedException interrupt) {
@@ -171,15 +213,15 @@ final class Driver extends Thread {
     }
   }
 
-  private String text(String name) {
+  String text(String name) {
     return (String) line.get(name);
   }
 
-  private long integer(String name) {
+  long integer(String name) {
     return ((Double) line.get(name)).longValue();
   }
 
-  private Duration duration(String name) {
+  Duration duration(String name) {
     return Duration.ofNanos(Math.round((Double) line.get(name) * 1e9));
   }
 

@@ -1,7 +1,9 @@
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
-/** As much JSON as the driver protocol has: flat objects of text, numbers, booleans and null. */
+/** As much JSON as the driver protocol has: it reads no nested objects, and writes no lists. */
 final class Json {
   private final String line;
   private int at;
@@ -25,12 +27,15 @@ final class Json {
     return fields;
   }
 
-  static String write(Map<String, Object> fields) {
+  static String write(Map<?, ?> fields) {
     var out = new StringBuilder("{");
     for (var field : fields.entrySet()) {
-      out.append(out.length() > 1 ? ",\"" : "\"").append(field.getKey()).append("\":");
+      quote((String) field.getKey(), out.append(out.length() > 1 ? "," : ""));
+      out.append(':');
       if (field.getValue() instanceof String text) {
         quote(text, out);
+      } else if (field.getValue() instanceof Map<?, ?> inner) {
+        out.append(write(inner));
       } else {
         out.append(field.getValue());
       }
@@ -58,8 +63,12 @@ final class Json {
   }
 
   private Object value() {
-    if (next() == '"') {
+    char first = next();
+    if (first == '"') {
       return text();
+    }
+    if (first == '[') {
+      return texts();
     }
     int start = at - 1;
     while (", }".indexOf(line.charAt(at)) < 0) {
@@ -71,6 +80,16 @@ final class Json {
       case "true", "false" -> Boolean.valueOf(word);
       default -> Double.valueOf(word);
     };
+  }
+
+  private List<String> texts() {
+    var texts = new ArrayList<String>();
+    for (char mark; (mark = next()) != ']'; ) {
+      if (mark == '"') {
+        texts.add(text());
+      }
+    }
+    return texts;
   }
 
   private String text() {

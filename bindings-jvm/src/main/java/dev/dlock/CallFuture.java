@@ -10,10 +10,10 @@ import java.util.function.LongSupplier;
  * that was already on its way.
  */
 class CallFuture<T> extends WithdrawingFuture<T> {
-  private final Function<Native.Grant, T> result;
+  private final Function<Native.Outcome, T> result;
   private volatile long call;
 
-  CallFuture(Function<Native.Grant, T> result) {
+  CallFuture(Function<Native.Outcome, T> result) {
     this.result = result;
   }
 
@@ -37,14 +37,14 @@ class CallFuture<T> extends WithdrawingFuture<T> {
   }
 
   private void deliver(Native.Outcome outcome) {
-    Native.Grant grant;
     try {
-      grant = Calls.grant(outcome);
+      Calls.checked(outcome);
     } catch (DlockException error) {
       settle(null, error);
       return;
     }
-    T value = result.apply(grant);
+    T value = result.apply(outcome);
+    Native.Grant grant = outcome.grant();
     if (!settle(value, null) && grant != null) {
       try {
         Native.leaseReleaseNow(grant.lease());

@@ -7,7 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 
 /**
- * Waits for native calls, and returns their grants: null for a busy lock or another kind of call.
+ * Waits for native calls, and returns their outcomes or throws their failures.
  *
  * <p>A platform thread does the I/O itself, in slices. A virtual thread would pin its carrier that
  * way, so it parks until the dispatcher has the outcome.
@@ -19,14 +19,14 @@ final class Calls {
   private Calls() {}
 
   /** An interrupt withdraws the call, unless the outcome came first; then the flag stays set. */
-  static Native.Grant await(long call) throws InterruptedException {
+  static Native.Outcome await(long call) throws InterruptedException {
     if (onVirtualThread()) {
-      return grant(park(call));
+      return checked(park(call));
     }
     while (!Thread.interrupted()) {
       Native.Outcome outcome = Native.callWait(call);
       if (outcome != null) {
-        return grant(outcome);
+        return checked(outcome);
       }
     }
     Native.callCancel(call);
@@ -34,7 +34,7 @@ final class Calls {
   }
 
   /** Like {@link #await}, for a method that declares no checked exception. */
-  static Native.Grant awaitUnchecked(long call) {
+  static Native.Outcome awaitUnchecked(long call) {
     try {
       return await(call);
     } catch (InterruptedException interrupt) {
@@ -43,20 +43,25 @@ final class Calls {
     }
   }
 
-  static Native.Grant awaitUninterruptibly(long call) {
+  static Native.Outcome awaitUninterruptibly(long call) {
     Native.Outcome outcome = onVirtualThread() ? submit(call).join() : null;
     while (outcome == null) {
       outcome = Native.callWait(call);
     }
-    return grant(outcome);
+    return checked(outcome);
   }
 
-  static Native.Grant grant(Native.Outcome outcome) {
+  static Native.Outcome checked(Native.Outcome outcome) {
     Native.Failure failure = outcome.failure();
     if (failure != null) {
       throw DlockException.of(failure.kind(), failure.message());
     }
-    return outcome.grant();
+    return outcome;
+  }
+
+  /** Names the calling thread to the core, for an acquire that it will wait for. */
+  static Long caller() {
+    return Thread.currentThread().getId();
   }
 
   static boolean onVirtualThread() {

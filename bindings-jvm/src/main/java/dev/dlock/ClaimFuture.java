@@ -16,7 +16,7 @@ import java.util.function.Function;
  * is handed the lease. Giving up on it withdraws the claim, or else the function still runs.
  */
 final class ClaimFuture<T> extends CallFuture<T> {
-  ClaimFuture(Function<Native.Grant, T> result) {
+  ClaimFuture(Function<Native.Outcome, T> result) {
     super(result);
   }
 

@@ -4,6 +4,7 @@ import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongUnaryOperator;
 
 /**
  * A handle to a lock store. Make one and share it: all its locks use one connection.
@@ -17,7 +18,7 @@ import java.util.concurrent.CompletableFuture;
  * whenComplete}; if the grant came first, its function still runs. Dependent stages run on dlock's
  * threads, and may block.
  */
-public final class Client implements AutoCloseable {
+public final class Client extends Recipes implements AutoCloseable {
   /**
    * Work to do under a lock.
    *
@@ -175,7 +176,7 @@ public final class Client implements AutoCloseable {
    * @throws InterruptedException if the thread is interrupted; the claim is withdrawn
    */
   public Lease acquire(String name, AcquireOptions options) throws InterruptedException {
-    return new Lease(name, Calls.await(blockingCall(false, name, options)));
+    return new Lease(name, Calls.await(blockingCall(false, name, options)).grant());
   }
 
   /**
@@ -196,7 +197,7 @@ public final class Client implements AutoCloseable {
    * @throws DlockException.Cancelled if the thread is interrupted
    */
   public Optional<Lease> tryAcquire(String name, AcquireOptions options) {
-    return leaseIfGranted(name, Calls.awaitUnchecked(blockingCall(true, name, options)));
+    return Lease.ifGranted(name, Calls.awaitUnchecked(blockingCall(true, name, options)));
   }
 
   /**
@@ -215,7 +216,7 @@ public final class Client implements AutoCloseable {
    * @param options the kind of lock, and how long to wait
    */
   public CompletableFuture<Lease> acquireAsync(String name, AcquireOptions options) {
-    return new ClaimFuture<>(grant -> new Lease(name, grant))
+    return new ClaimFuture<>(outcome -> new Lease(name, outcome.grant()))
         .start(() -> call(false, name, options, null));
   }
 
@@ -235,7 +236,7 @@ public final class Client implements AutoCloseable {
    * @param options the kind of lock; a timeout is ignored
    */
   public CompletableFuture<Optional<Lease>> tryAcquireAsync(String name, AcquireOptions options) {
-    return new ClaimFuture<>(grant -> leaseIfGranted(name, grant))
+    return new ClaimFuture<>(outcome -> Lease.ifGranted(name, outcome))
         .start(() -> call(true, name, options, null));
   }
 
@@ -375,13 +376,17 @@ public final class Client implements AutoCloseable {
 
   /** Makes an acquire that the calling thread will wait for. */
   long blockingCall(boolean once, String name, AcquireOptions options) {
-    return call(once, name, options, Thread.currentThread().getId());
+    return call(once, name, options, Calls.caller());
   }
 
   private long call(boolean once, String name, AcquireOptions options, Long caller) {
-    Native.Terms terms = Arguments.required("options", options).terms(caller);
+    return call(client -> Native.clientAcquire(client, once, name, terms(options, caller)));
+  }
+
+  @Override
+  long call(LongUnaryOperator make) {
     try {
-      return Native.clientAcquire(handle, once, name, terms);
+      return make.applyAsLong(handle);
     } finally {
       // Or the cleaner could free the handle between its reading and its use.
       Reference.reachabilityFence(this);
@@ -389,18 +394,10 @@ public final class Client implements AutoCloseable {
   }
 
   private long closeCall() {
-    try {
-      return Native.clientClose(handle);
-    } finally {
-      Reference.reachabilityFence(this);
-    }
+    return call(Native::clientClose);
   }
 
   private Lease acquireScoped(String name, AcquireOptions options) throws InterruptedException {
     return acquire(name, Arguments.required("options", options).scoped());
-  }
-
-  private static Optional<Lease> leaseIfGranted(String name, Native.Grant grant) {
-    return grant == null ? Optional.empty() : Optional.of(new Lease(name, grant));
   }
 }

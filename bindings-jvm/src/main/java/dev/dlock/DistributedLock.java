@@ -102,7 +102,8 @@ public final class DistributedLock implements Lock {
     return key.client().blockingCall(once, key.name(), options.scoped());
   }
 
-  private boolean keep(Native.Grant grant) {
+  private boolean keep(Native.Outcome outcome) {
+    Native.Grant grant = outcome.grant();
     if (grant == null) {
       return false;
     }

@@ -3,9 +3,9 @@ package dev.dlock;
 import java.util.concurrent.locks.ReadWriteLock;
 
 /**
- * A fair {@link ReadWriteLock}. A writer may also take the read lock, and then keeps others out
- * until it has unlocked both. A reader that asks for the write lock gets {@link
- * DlockException.InvalidArgument} at once.
+ * A fair {@link ReadWriteLock}. A writer downgrades by taking the read lock and then unlocking the
+ * write lock: other readers then come in, and no writer before them. A reader that asks for the
+ * write lock gets {@link DlockException.InvalidArgument} at once.
  */
 public final class DistributedReadWriteLock implements ReadWriteLock {
   private final DistributedLock readLock;

@@ -29,7 +29,9 @@ public abstract sealed class DlockException extends RuntimeException {
     };
   }
 
-  /** The lock stayed busy. The message says who holds it. */
+  /**
+   * The lock stayed busy, or the latch shut. The message says who holds it, or how many are left.
+   */
   public static final class Timeout extends DlockException {
     private static final long serialVersionUID = 1;
 
@@ -113,7 +115,7 @@ public abstract sealed class DlockException extends RuntimeException {
     }
   }
 
-  /** A conditional write found another version. */
+  /** A conditional write found another version, or a fenced one had a stale token. */
   public static final class Conflict extends DlockException {
     private static final long serialVersionUID = 1;
 

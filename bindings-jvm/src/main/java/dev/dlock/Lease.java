@@ -2,6 +2,10 @@ package dev.dlock;
 
 import java.lang.ref.Cleaner;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -21,7 +25,12 @@ public final class Lease implements AutoCloseable {
     this.handle = new Handle(grant.lease());
   }
 
-  /** {@return the lock's name, without the client's prefix} */
+  static Optional<Lease> ifGranted(String name, Native.Outcome outcome) {
+    Native.Grant grant = outcome.grant();
+    return grant == null ? Optional.empty() : Optional.of(new Lease(name, grant));
+  }
+
+  /** {@return the lock's name, without the client's prefix} Of several, it is the first given. */
   public String name() {
     return name;
   }
@@ -29,6 +38,16 @@ public final class Lease implements AutoCloseable {
   /** {@return the fencing token, which is above that of every earlier conflicting grant} */
   public long token() {
     return grant.token();
+  }
+
+  /** {@return each name with its token, in the order in which they were given} */
+  public Map<String, Long> tokens() {
+    if (grant.parts() == null) {
+      return Map.of(name, token());
+    }
+    var tokens = new LinkedHashMap<String, Long>();
+    grant.parts().forEach(part -> tokens.put(part.lockName(), part.token()));
+    return Collections.unmodifiableMap(tokens);
   }
 
   /** {@return the handle with which to re-enter this lock} */
@@ -53,9 +72,7 @@ public final class Lease implements AutoCloseable {
    */
   public void check() {
     if (!valid()) {
-      String loss = handle.loss();
-      throw new DlockException.LockLost(
-          loss != null ? loss : "the lock \"" + name + "\" is not held: it has been released");
+      throw ended();
     }
   }
 
@@ -69,6 +86,26 @@ public final class Lease implements AutoCloseable {
       Workers.add(callback);
       Workers.start();
     }
+  }
+
+  /**
+   * Turns an exclusive lease into a shared one, with the same token and nobody in between. From
+   * this call on, count it as shared, even if the call is interrupted or the store is unreachable.
+   *
+   * @throws DlockException.LockLost if the lease has ended
+   * @throws DlockException.Cancelled if the thread is interrupted
+   */
+  public void downgrade() {
+    Calls.awaitUnchecked(downgradeCall());
+  }
+
+  /**
+   * Like {@link #downgrade}, without blocking.
+   *
+   * @return the store's answer
+   */
+  public CompletableFuture<Void> downgradeAsync() {
+    return new CallFuture<Void>(none -> null).start(this::downgradeCall);
   }
 
   /**
@@ -107,6 +144,20 @@ public final class Lease implements AutoCloseable {
     return "Lease[" + name + ", token " + token() + (valid() ? ", valid]" : ", ended]");
   }
 
+  private long downgradeCall() {
+    long call = handle.downgrade();
+    if (call == NO_CALL) {
+      throw ended();
+    }
+    return call;
+  }
+
+  private DlockException ended() {
+    String loss = handle.loss();
+    return new DlockException.LockLost(
+        loss != null ? loss : "the lock \"" + name + "\" is not held: it has been released");
+  }
+
   /**
    * The native lease. A release frees it at once, so memory does not wait for the collector. The
    * monitor is never held across a wait, and keeps the cleaner away during a call.
@@ -142,6 +193,10 @@ public final class Lease implements AutoCloseable {
             });
       }
       return lossWhenFreed != null;
+    }
+
+    synchronized long downgrade() {
+      return freed ? NO_CALL : Native.leaseDowngrade(id);
     }
 
     synchronized long release(boolean blocking) {

@@ -12,6 +12,22 @@ final class Native {
     throw DlockException.of(kind, new Wire.Reader(message).text());
   }
 
+  /** A cell's value, with its write time in milliseconds since 1970. */
+  record Entry(byte[] value, long version, long written) {
+    static Entry read(Wire.Reader in) {
+      return new Entry(
+          in.blob(),
+          in.i64(),
+          in.i64());
+    }
+
+    void write(Wire.Writer out) {
+      out.blob("the value", value);
+      out.i64(version);
+      out.i64(written);
+    }
+  }
+
   /** An error, by the number of its kind. */
   record Failure(int kind, String message) {
     static Failure read(Wire.Reader in) {
@@ -26,19 +42,35 @@ final class Native {
     }
   }
 
-  /** A new lease's handle, and what never changes about it. */
-  record Grant(long lease, long token, long owner) {
+  /** A new lease's handle, and what never changes about it. It has parts only with several names. */
+  record Grant(long lease, long token, long owner, List<Part> parts) {
     static Grant read(Wire.Reader in) {
       return new Grant(
           in.i64(),
           in.i64(),
-          in.i64());
+          in.i64(),
+          in.bool() ? in.list(() -> Part.read(in)) : null);
     }
 
     void write(Wire.Writer out) {
       out.i64(lease);
       out.i64(token);
       out.i64(owner);
+      if (out.present(parts)) for (var partsItem : out.counted(parts)) partsItem.write(out);
+    }
+  }
+
+  /** Who leads an election. */
+  record Leader(String value, long token) {
+    static Leader read(Wire.Reader in) {
+      return new Leader(
+          in.text(),
+          in.i64());
+    }
+
+    void write(Wire.Writer out) {
+      out.text("the value", value);
+      out.i64(token);
     }
   }
 
@@ -70,19 +102,39 @@ final class Native {
     }
   }
 
-  /** How a call ended. */
-  record Outcome(long call, Grant grant, Failure failure) {
+  /** How a call ended: with one of these at most. */
+  record Outcome(long call, Grant grant, Long number, Entry entry, Leader leader, Failure failure) {
     static Outcome read(Wire.Reader in) {
       return new Outcome(
           in.i64(),
           in.bool() ? Grant.read(in) : null,
+          in.bool() ? in.i64() : null,
+          in.bool() ? Entry.read(in) : null,
+          in.bool() ? Leader.read(in) : null,
           in.bool() ? Failure.read(in) : null);
     }
 
     void write(Wire.Writer out) {
       out.i64(call);
       if (out.present(grant)) grant.write(out);
+      if (out.present(number)) out.i64(number);
+      if (out.present(entry)) entry.write(out);
+      if (out.present(leader)) leader.write(out);
       if (out.present(failure)) failure.write(out);
+    }
+  }
+
+  /** One of a lease's names. */
+  record Part(String lockName, long token) {
+    static Part read(Wire.Reader in) {
+      return new Part(
+          in.text(),
+          in.i64());
+    }
+
+    void write(Wire.Writer out) {
+      out.text("the lock name", lockName);
+      out.i64(token);
     }
   }
 
@@ -148,6 +200,46 @@ final class Native {
 
   private static native byte[] callWait0(long call);
 
+  /** Makes a call that ends as a get does, once the version is another. */
+  static long cellChanged(long client, String cellName, long version) {
+    var out = new Wire.Writer();
+    out.text("the cell name", cellName);
+    return cellChanged0(client, version, out.bytes());
+  }
+
+  private static native long cellChanged0(long client, long version, byte[] packed);
+
+  /** Makes a call that ends with the entry, if there is one. */
+  static long cellGet(long client, String cellName) {
+    var out = new Wire.Writer();
+    out.text("the cell name", cellName);
+    return cellGet0(client, out.bytes());
+  }
+
+  private static native long cellGet0(long client, byte[] packed);
+
+  /** Makes one attempt of an update, which ends with the new version or else as a get does. */
+  static long cellOffer(long client, String cellName, long version, byte[] value) {
+    var out = new Wire.Writer();
+    out.text("the cell name", cellName);
+    out.blob("the value", value);
+    return cellOffer0(client, version, out.bytes());
+  }
+
+  private static native long cellOffer0(long client, long version, byte[] packed);
+
+  /** Makes a call that writes the value, or deletes without one, and ends with the version. */
+  static long cellWrite(long client, String cellName, byte[] value, Long ifVersion, Long token) {
+    var out = new Wire.Writer();
+    out.text("the cell name", cellName);
+    if (out.present(value)) out.blob("the value", value);
+    if (out.present(ifVersion)) out.i64(ifVersion);
+    if (out.present(token)) out.i64(token);
+    return cellWrite0(client, out.bytes());
+  }
+
+  private static native long cellWrite0(long client, byte[] packed);
+
   /** Makes a call that acquires. It starts when it is waited for or submitted. */
   static long clientAcquire(long client, boolean once, String lockName, Terms terms) {
     var out = new Wire.Writer();
@@ -187,6 +279,16 @@ final class Native {
 
   private static native void clientFree0(long client);
 
+  /** Makes a call that acquires several names as one lease. */
+  static long clientLockAll(long client, boolean once, List<String> nameList, Terms terms) {
+    var out = new Wire.Writer();
+    for (var nameListItem : out.counted(nameList)) out.text("the name list", nameListItem);
+    terms.write(out);
+    return clientLockAll0(client, once, out.bytes());
+  }
+
+  private static native long clientLockAll0(long client, boolean once, byte[] packed);
+
   /** Checks the address and settings. The client connects at first use. */
   static long clientNew(String address, List<Setting> settings, Long desk) {
     var out = new Wire.Writer();
@@ -197,6 +299,16 @@ final class Native {
   }
 
   private static native long clientNew0(byte[] packed);
+
+  /** Makes a call that ends with a grant, or without one if the job is to be skipped. */
+  static long clientOnce(long client, String lockName, double cooldown, Terms terms) {
+    var out = new Wire.Writer();
+    out.text("the lock name", lockName);
+    terms.write(out);
+    return clientOnce0(client, cooldown, out.bytes());
+  }
+
+  private static native long clientOnce0(long client, double cooldown, byte[] packed);
 
   /** Makes a call that ends once the client is connected. */
   static long clientReady(long client) {
@@ -243,6 +355,80 @@ final class Native {
   }
 
   private static native long deskRequest0(long desk);
+
+  /** Makes a call that ends with the leader's grant. */
+  static long electionCampaign(long client, String lockName, String value, Terms terms) {
+    var out = new Wire.Writer();
+    out.text("the lock name", lockName);
+    out.text("the value", value);
+    terms.write(out);
+    return electionCampaign0(client, out.bytes());
+  }
+
+  private static native long electionCampaign0(long client, byte[] packed);
+
+  /** Makes a call that ends with the leader, if there is one, once the token is another. */
+  static long electionChanged(long client, String lockName, long token) {
+    var out = new Wire.Writer();
+    out.text("the lock name", lockName);
+    return electionChanged0(client, token, out.bytes());
+  }
+
+  private static native long electionChanged0(long client, long token, byte[] packed);
+
+  /** Makes a call that ends with the leader, if there is one. */
+  static long electionLeader(long client, String lockName) {
+    var out = new Wire.Writer();
+    out.text("the lock name", lockName);
+    return electionLeader0(client, out.bytes());
+  }
+
+  private static native long electionLeader0(long client, byte[] packed);
+
+  /** Makes a call that counts an arrival, and ends with how many are left. */
+  static long latchCountDown(long client, String latchName, int count, String key) {
+    var out = new Wire.Writer();
+    out.text("the latch name", latchName);
+    if (out.present(key)) out.text("the key", key);
+    return latchCountDown0(client, count, out.bytes());
+  }
+
+  private static native long latchCountDown0(long client, int count, byte[] packed);
+
+  /** Makes a call that removes the latch. */
+  static long latchDelete(long client, String latchName, int count) {
+    var out = new Wire.Writer();
+    out.text("the latch name", latchName);
+    return latchDelete0(client, count, out.bytes());
+  }
+
+  private static native long latchDelete0(long client, int count, byte[] packed);
+
+  /** Makes a call that ends once none are left. */
+  static long latchOpened(long client, String latchName, int count, Double timeout) {
+    var out = new Wire.Writer();
+    out.text("the latch name", latchName);
+    if (out.present(timeout)) out.f64(timeout);
+    return latchOpened0(client, count, out.bytes());
+  }
+
+  private static native long latchOpened0(long client, int count, byte[] packed);
+
+  /** Makes a call that ends with how many are left. */
+  static long latchRemaining(long client, String latchName, int count) {
+    var out = new Wire.Writer();
+    out.text("the latch name", latchName);
+    return latchRemaining0(client, count, out.bytes());
+  }
+
+  private static native long latchRemaining0(long client, int count, byte[] packed);
+
+  /** Downgrades, and makes a call that ends with the store's answer. */
+  static long leaseDowngrade(long lease) {
+    return leaseDowngrade0(lease);
+  }
+
+  private static native long leaseDowngrade0(long lease);
 
   /** Forgets the handle. A lease that is still valid stays held, with a warning. */
   static void leaseFree(long lease) {
@@ -301,4 +487,15 @@ final class Native {
   }
 
   private static native long ownerNew0();
+
+  /** The name of the lock that guards the key. */
+  static String stripe(String lockName, String key, int stripes) {
+    var out = new Wire.Writer();
+    out.text("the lock name", lockName);
+    out.text("the key", key);
+    var in = new Wire.Reader(stripe0(stripes, out.bytes()));
+    return in.text();
+  }
+
+  private static native byte[] stripe0(int stripes, byte[] packed);
 }

@@ -34,10 +34,14 @@ final class Wire {
       return buffer.getDouble();
     }
 
-    String text() {
+    byte[] blob() {
       var bytes = new byte[i32()];
       buffer.get(bytes);
-      return new String(bytes, UTF_8);
+      return bytes;
+    }
+
+    String text() {
+      return new String(blob(), UTF_8);
     }
 
     <T> List<T> list(Supplier<T> item) {
@@ -69,15 +73,13 @@ final class Wire {
       room(Double.BYTES).putDouble(value);
     }
 
+    void blob(String what, byte[] value) {
+      i32(Arguments.required(what, value).length);
+      room(value.length).put(value);
+    }
+
     void text(String what, String value) {
-      // The encoder would write '?' for a lone surrogate, and so make two names one lock.
-      if (hasLoneSurrogate(Arguments.required(what, value))) {
-        throw new DlockException.InvalidArgument(
-            what + " has a lone surrogate, so it is not UTF-8");
-      }
-      byte[] bytes = value.getBytes(UTF_8);
-      i32(bytes.length);
-      room(bytes.length).put(bytes);
+      blob(what, Arguments.utf8(what, value));
     }
 
     /** Writes whether there is a value, which the caller then writes. */
@@ -102,17 +104,6 @@ final class Wire {
         buffer = ByteBuffer.allocate(2 * buffer.capacity() + bytes).put(buffer.flip());
       }
       return buffer;
-    }
-
-    private static boolean hasLoneSurrogate(String text) {
-      for (int index = 0; index < text.length(); ) {
-        int point = text.codePointAt(index);
-        if (point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE) {
-          return true;
-        }
-        index += Character.charCount(point);
-      }
-      return false;
     }
   }
 }
