@@ -76,7 +76,9 @@ def recipes(store: str, peer: str, *more: str) -> list[Row]:
         ours, theirs = ((*JAVA, "threads", f"{who}:{recipe}") for who in ("dlock", peer))
         return Row(title, ours, {peer: (theirs, target)}, callers, store=store)
 
-    alone = [row(name, 1, 1) for name in ("lock_all", "read", "semaphore", "update", "latch", *more)]
+    alone = [
+        row(name, 1, 1) for name in ("lock_all", "read", "semaphore", "update", "latch", *more)
+    ]
     return [*alone, row("read", 64, 2), row("semaphore", 64, 2)]
 
 

@@ -37,7 +37,8 @@ record Contender(Runnable cycle, Supplier<CompletionStage<?>> asyncCycle) {
       curator.start();
       return parts.length > 1
           ? caller -> blocking(RecipePeers.curator(curator, parts[1], caller))
-          : caller -> blocking(RecipePeers.cycle(new InterProcessMutex(curator, "/bench/" + caller)));
+          : caller ->
+              blocking(RecipePeers.cycle(new InterProcessMutex(curator, "/bench/" + caller)));
     }
     var config = new Config();
     // No caller waits for a connection, and a lone server has no replica to wait for.
