@@ -85,6 +85,11 @@ impl Client {
         self.0.latch(name, count)
     }
 
+    /// The async client with the same connection, for calls such as `inspect` that end in `wait`.
+    pub fn as_async(&self) -> &crate::Client {
+        &self.0
+    }
+
     /// Invalidates every lease, then releases them. Waiting and later calls fail with `Closed`.
     pub fn close(&self) -> Result<()> {
         self.0.close().wait()

@@ -8,6 +8,7 @@ use std::time::Duration;
 use arc_swap::ArcSwapOption;
 
 use crate::acquire::Target;
+use crate::backend::{Lacks, Store};
 use crate::config::Config;
 use crate::host::Host;
 use crate::session::{Sender, Session};
@@ -113,6 +114,34 @@ impl Client {
             }),
             None => Completion::default(),
         }
+    }
+
+    /// The statements that make the store's tables. `Unsupported` where there are none.
+    pub fn schema(&self) -> Result<String> {
+        let none = || Error::unsupported(format!("{} has no tables", self.store()));
+        self.0.config.store.schema().ok_or_else(none)
+    }
+
+    /// Fails with `Unsupported` on a store that can grant a rival before a holder is told.
+    pub fn check_told_first(&self) -> Result<()> {
+        self.lacks().warning.map_or(Ok(()), |reason| Err(Error::unsupported(reason)))
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        &*self.0.config.store
+    }
+
+    pub(crate) fn lacks(&self) -> Lacks {
+        self.store().lacks()
+    }
+
+    /// The `ttl` that was asked for.
+    pub(crate) fn ttl(&self) -> Duration {
+        self.0.config.ttl
+    }
+
+    pub(crate) fn started_session(&self) -> Option<Arc<Session>> {
+        self.0.session.load_full()
     }
 
     /// The session for this process, started at first use and again after a fork or a panic.

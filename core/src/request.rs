@@ -51,6 +51,9 @@ pub struct AcquireOptions {
     pub max_hold: Option<Duration>,
     /// Identifies the calling thread or task, to warn when it waits behind its own lease.
     pub caller: Option<u64>,
+    /// A lease that the store refuses to renew is left to lapse there, and is not released. It is
+    /// for a holder that needs the time until its last deadline to stop its work.
+    pub lapses_when_lost: bool,
 }
 
 /// An acquire that has passed its checks.
@@ -63,6 +66,7 @@ pub(crate) struct Request {
     pub label: Option<Arc<str>>,
     pub max_hold: Option<Duration>,
     pub caller: Option<u64>,
+    pub lapses_when_lost: bool,
     /// The request is for one of several names, whose holds are all given up if it stalls or is
     /// lost. Their `max_hold` starts only when they are bound.
     pub part_of: Option<Group>,
@@ -70,7 +74,7 @@ pub(crate) struct Request {
 
 impl Request {
     pub fn new(name: Arc<str>, options: AcquireOptions) -> Result<Self> {
-        let AcquireOptions { timeout, shared, limit, owner, label, max_hold, caller } = options;
+        let AcquireOptions { timeout, shared, limit, owner, label, max_hold, caller, lapses_when_lost } = options;
         check_name("the lock name", &name)?;
         if let Some(label) = &label {
             check_text("label", label, MAX_LABEL)?;
@@ -92,11 +96,18 @@ impl Request {
         };
         let owner = owner.unwrap_or_else(Owner::new);
         let label = label.map(Arc::from);
-        Ok(Self { name, mode, owner, timeout, label, max_hold, caller, part_of: None })
+        Ok(Self { name, mode, owner, timeout, label, max_hold, caller, lapses_when_lost, part_of: None })
     }
 
     pub fn is_try(&self) -> bool {
         self.timeout == Some(Duration::ZERO)
+    }
+}
+
+pub(crate) fn check_token(token: u64) -> Result<()> {
+    match token {
+        1..0x20_0000_0000_0000 => Ok(()),
+        _ => Err(Error::invalid(format!("a token is from 1 to 2^53, not {token}"))),
     }
 }
 

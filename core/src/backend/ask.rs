@@ -1,4 +1,4 @@
-//! Requests that make no claim: about a cell, a name's holder, or a lease's mode.
+//! Requests that make no claim: about a cell, a name's queue, or the store itself.
 //!
 //! A store keeps a cell as bytes, and replaces them only if they are still as the writer saw them.
 //! Conditions, fences and repeats are judged once, in `recipes/`.
@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::ClaimId;
+use super::{Blocker, ClaimId, Mode};
+use crate::operator::Finding;
 
 /// How many counters of deletions a store keeps for all its cells.
 const BUCKETS: u32 = 64;
@@ -48,9 +49,19 @@ pub(crate) enum Ask {
     Read { timed: bool, watch: bool },
     /// Writes the cell, or deletes it, if it still has this stamp: `Swapped`. Otherwise `Cell`.
     Swap { stamp: Stamp, data: Option<Arc<[u8]>> },
-    /// Answered with `Holder`.
+    /// Answered with `Claims`: at least the first `most` that have not lapsed, holders first.
     #[cfg_attr(not(feature = "zookeeper"), expect(dead_code))]
-    Holder { watch: bool },
+    Inspect { most: usize, watch: bool },
+    /// Answered with `Names`: a page, of bounded size and cost, of the locks in one part of the
+    /// store that start with the operation's name. They are given without the member's prefix.
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
+    List { part: u32, cursor: Option<Arc<str>> },
+    /// Marks the lease with this token, so that its renewals are answered `Gone` and no longer
+    /// extend it. It keeps its place until it leaves or lapses. With `now` it is removed instead.
+    /// Answered with `Revoked`.
+    Revoke { token: u64, now: bool },
+    /// Answered with `Findings` about the store's version, durability and replication.
+    Settings,
     /// Makes this exclusive lease shared, in its place and with its token, and runs the grant rule.
     /// Any other claim, or none, is left as it is. Answered with `Done`.
     Downgrade(ClaimId),
@@ -86,19 +97,38 @@ pub(crate) enum Answer {
         stamp: Stamp,
         written: u64,
     },
-    /// The token and label of the name's lease, if that is exclusive and dlock's.
-    Holder {
-        lease: Option<(u64, Option<Arc<str>>)>,
-        watched: bool,
-    },
+    Claims { claims: Vec<Claimant>, watched: bool },
+    /// `next` is the cursor for the rest of this part, and is not empty. `parts` counts them all.
+    Names { names: Vec<String>, next: Option<String>, parts: u32 },
+    /// Whether there was such a lease.
+    Revoked(bool),
+    Findings(Vec<Finding>),
     Done,
 }
 
-/// Why a store cannot serve each kind of question. It is then never asked one.
+/// A claim in a store's queue.
+#[derive(Clone, Debug)]
+pub(crate) struct Claimant {
+    pub who: Blocker,
+    pub mode: Mode,
+    pub granted: bool,
+    /// Only a lease of dlock's has one.
+    pub token: Option<u64>,
+    pub revoked: bool,
+    pub age: Option<Duration>,
+    pub remaining: Option<Duration>,
+}
+
+/// Why a store cannot do each thing. It is never asked a question that it lacks.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Lacks {
     pub cells: Option<&'static str>,
-    pub holder: Option<&'static str>,
+    /// Inspecting, listing and revoking.
+    pub queues: Option<&'static str>,
+    /// Granting in arrival order.
+    pub order: Option<&'static str>,
+    /// Telling a holder before a rival is granted.
+    pub warning: Option<&'static str>,
     pub downgrade: Option<&'static str>,
 }
 
@@ -106,7 +136,8 @@ impl Lacks {
     pub fn reason(&self, ask: &Ask) -> Option<&'static str> {
         match ask {
             Ask::Read { .. } | Ask::Swap { .. } => self.cells,
-            Ask::Holder { .. } => self.holder,
+            Ask::Inspect { .. } | Ask::List { .. } | Ask::Revoke { .. } => self.queues,
+            Ask::Settings => None,
             Ask::Downgrade(_) => self.downgrade,
         }
     }

@@ -23,7 +23,7 @@ use std::sync::Arc;
 use std::task::Context;
 use std::time::Duration;
 
-pub(crate) use self::ask::{Answer, Ask, Lacks, Question, Stamp, Stored};
+pub(crate) use self::ask::{Answer, Ask, Claimant, Lacks, Question, Stamp, Stored};
 #[cfg(any(feature = "sql", feature = "zookeeper"))]
 use self::opening::first_reachable;
 pub(crate) use self::opening::open;
@@ -34,6 +34,11 @@ use crate::{Error, Result};
 pub(crate) trait Store: fmt::Display + Send + Sync {
     /// Makes one attempt to connect. Dropping the future abandons the attempt.
     fn connect(&self, member: Arc<Member>) -> BoxFuture<Result<Box<dyn Link>>>;
+
+    /// The statements that make the store's tables, if it has any.
+    fn schema(&self) -> Option<String> {
+        None
+    }
 
     fn lacks(&self) -> Lacks {
         Lacks::default()
@@ -122,7 +127,6 @@ impl Mode {
         }
     }
 
-    #[cfg(feature = "sql")]
     fn from_number(number: i32) -> Self {
         match number {
             -1 => Self::Shared,

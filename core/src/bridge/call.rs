@@ -12,8 +12,8 @@ use crate::blocking::block_on;
 use crate::host::BoxFuture;
 use crate::session::{Sender, Session};
 use crate::{
-    Acquire, AcquireOptions, Acquiring, Cell, Client, Completion, Entry, Error, Leader, Lease,
-    Result, Task, Write,
+    Acquire, AcquireOptions, Acquiring, Cell, Claim, Client, Completion, Entry, Error, Leader, Lease,
+    Page, Result, Task, Write,
 };
 
 /// How long a blocking call stays away from its host, which may have a signal to handle.
@@ -42,6 +42,29 @@ pub enum Outcome {
     Entry(Entry),
     /// An election's leader.
     Leader(Leader),
+    /// A lock's holders and waiters.
+    Claims(Vec<Claim>),
+    /// Some locks' names.
+    Page(Page),
+}
+
+/// Whether a revocation found its holder, as 1 or 0.
+impl From<bool> for Outcome {
+    fn from(found: bool) -> Self {
+        Self::Number(found.into())
+    }
+}
+
+impl From<Vec<Claim>> for Outcome {
+    fn from(claims: Vec<Claim>) -> Self {
+        Self::Claims(claims)
+    }
+}
+
+impl From<Page> for Outcome {
+    fn from(page: Page) -> Self {
+        Self::Page(page)
+    }
 }
 
 impl From<()> for Outcome {

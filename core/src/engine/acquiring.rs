@@ -153,7 +153,11 @@ impl Engine {
             return self.post(id, Lane::Urgent);
         }
         let request = claim.request.clone();
-        self.claim(id).call = None;
+        let claim = self.claim(id);
+        (claim.call, claim.held_since) = (None, Some(now));
+        let waited = now.since(self.attempt(call).started);
+        self.metrics.grants += 1;
+        self.metrics.wait.record(waited);
         let hold = self.add_hold(id, &request, now);
         self.finish(call, Ok(Outcome::Held(hold)));
         // The owner's other waits on this name would now wait for the owner itself.
@@ -199,7 +203,10 @@ impl Engine {
                 self.leave(id, now);
                 self.restage(call, Purpose::Missed);
             }
-            Phase::Queued if self.is_up() => self.withdraw(call, now + Timing::GRACE, now),
+            Phase::Queued if self.is_up() => {
+                self.metrics.timeouts += 1;
+                self.withdraw(call, now + Timing::GRACE, now);
+            }
             _ => self.fail(call, self.unreachable(), now),
         }
         self.end_group(group.as_ref(), now);

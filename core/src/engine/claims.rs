@@ -17,6 +17,7 @@ pub(super) struct Claim {
     pub request: Request,
     pub phase: Phase,
     pub made: Instant,
+    pub held_since: Option<Instant>,
     /// Until when the store surely keeps the claim; `NEVER` until it is first sent.
     pub deadline: Instant,
     /// The call that awaits the claim's grant or its departure.
@@ -50,6 +51,7 @@ impl Claim {
             request,
             phase: Phase::Joining,
             made: now,
+            held_since: None,
             deadline: Instant::NEVER,
             call: None,
             holds: SmallVec::new(),
@@ -99,8 +101,12 @@ impl Engine {
         }
         if let Some(hold) = holds.first().filter(|_| end != End::Closed) {
             tracing::warn!("{}", end.error(&hold.name));
+            self.metrics.losses += 1;
         }
         self.leave(id, now);
+        if !holds.is_empty() && end == End::Gone && self.claim(id).request.lapses_when_lost {
+            self.forget(id);
+        }
         // A client that closes ends every claim itself, and may have to leave them to lapse.
         for hold in holds.iter().filter(|_| end != End::Closed) {
             self.end_group(hold.group.get(), now);
@@ -114,6 +120,9 @@ impl Engine {
     pub(super) fn leave(&mut self, id: ClaimId, now: Instant) {
         if self.claim(id).deadline == Instant::NEVER {
             return self.forget(id);
+        }
+        if let Some(since) = self.claim(id).held_since.take() {
+            self.metrics.hold.record(now.since(since));
         }
         self.disown(id);
         let give_up = now + self.timing.ttl;

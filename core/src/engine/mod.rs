@@ -43,7 +43,7 @@ pub(crate) use self::timing::Timing;
 use self::upkeep::Timer;
 use crate::backend::{ClaimId, Lacks};
 use crate::host::Instant;
-use crate::{Error, Owner};
+use crate::{Error, Metrics, Owner};
 
 pub(crate) struct Engine {
     timing: Timing,
@@ -72,6 +72,7 @@ pub(crate) struct Engine {
     stopped: Option<Error>,
     /// No handle is left that could make new calls.
     retired: bool,
+    pub metrics: Metrics,
     /// To be woken once the engine is unlocked.
     pub wakers: Wakers,
 }
@@ -106,6 +107,7 @@ impl Engine {
             ready_at: Instant(0),
             stopped: None,
             retired: false,
+            metrics: Metrics::default(),
             wakers: Wakers::new(),
         }
     }

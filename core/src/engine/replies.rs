@@ -6,10 +6,10 @@ use super::calls::{Outcome, Purpose};
 use super::claims::{Claim, Phase};
 use super::outbox::{Lane, Outbox};
 use super::{End, Engine, LinkState, Timing};
-use crate::backend::{ClaimId, Event, Mode, Op, Reply, Verb};
+use crate::backend::{ClaimId, Event, Op, Reply, Verb};
 use crate::host::Instant;
 use crate::request::Request;
-use crate::{Error, Owner};
+use crate::{AcquireOptions, Error};
 
 impl Engine {
     /// `now` must have been read after the event arrived.
@@ -54,17 +54,7 @@ impl Engine {
 
     /// A request landed after its claim was given up, and made it anew.
     fn remove_stray(&mut self, id: ClaimId, name: Arc<str>, now: Instant) {
-        let (mode, owner) = (Mode::Exclusive, Owner::new());
-        let request = Request {
-            name,
-            mode,
-            owner,
-            timeout: None,
-            label: None,
-            max_hold: None,
-            caller: None,
-            part_of: None,
-        };
+        let Ok(request) = Request::new(name, AcquireOptions::default()) else { return };
         self.claims.insert(id, Claim { deadline: now, ..Claim::new(request, now) });
         self.leave(id, now);
     }
@@ -90,6 +80,7 @@ impl Engine {
                 self.withdraw(call, now + self.timing.patience, now);
             }
             (Reply::Queued { recheck, poll }, Phase::Joining | Phase::Queued, Some(call)) => {
+                self.metrics.waits += u64::from(claim.phase == Phase::Joining);
                 claim.phase = Phase::Queued;
                 let pause =
                     if poll { recheck.min(Timing::poll(now.since(claim.made))) } else { recheck };
@@ -114,6 +105,7 @@ impl Engine {
             }
             (Reply::Failed(error), ..) => {
                 tracing::warn!("a renewal of {:?} failed, and will be retried: {error}", op.name);
+                self.metrics.renewal_failures += 1;
                 self.set_recheck(id, now + self.timing.retry);
             }
             (Reply::Gone | Reply::Left | Reply::Busy(_) | Reply::Answer(_), ..) => {
@@ -193,6 +185,7 @@ impl Engine {
         self.link = LinkState::Down(cause);
         self.outbox = Outbox::default();
         for claim in self.claims.values_mut() {
+            self.metrics.renewal_failures += u64::from(claim.in_flight && !claim.holds.is_empty());
             (claim.lane, claim.in_flight) = (None, false);
         }
     }

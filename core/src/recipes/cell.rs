@@ -7,7 +7,7 @@ use super::reading::{record, watch_cell};
 use super::record::Record;
 use super::writing::Change;
 use super::{latch, once};
-use crate::request::check_name;
+use crate::request::{check_name, check_token};
 use crate::{Client, Error, ErrorKind, Result, Task};
 
 const MOST_BYTES: usize = 64 * 1024;
@@ -216,9 +216,7 @@ impl IntoFuture for Write {
         Task::new(&self.cell.client.clone(), |session| {
             let name = self.cell.checked_name()?;
             self.value.clone().map(checked_value).transpose()?;
-            if let Some(token) = self.token.filter(|token| !(1..1 << 53).contains(token)) {
-                return Err(Error::invalid(format!("a token is from 1 to 2^53, not {token}")));
-            }
+            self.token.map(check_token).transpose()?;
             Ok(async move {
                 let (_, version) = session.change(&name, |record| self.decide(record)).await?;
                 Ok(version.filter(|_| self.value.is_some()).unwrap_or(0))

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::acquire::Target;
-use crate::backend::{Answer, Ask, Question};
+use crate::backend::{Ask, Blocker, Claimant, Mode};
+use crate::operator::claims;
 use crate::request::{MAX_LABEL, Request, check_name, check_text};
 use crate::{Acquire, AcquireOptions, Client, Error, Lease, Result, Task};
 
@@ -42,8 +43,8 @@ impl Election {
     /// Reads who leads. One that has died is reported until its lease lapses.
     pub fn leader(&self) -> Task<Option<Leader>> {
         Task::new(&self.client, |session| {
-            let (name, ask) = (self.checked_name()?, Question::new(Ask::Holder { watch: false }));
-            Ok(async move { session.ask(&name, ask).await.map(leader) })
+            let name = self.checked_name()?;
+            Ok(async move { session.inspect(&name, 1).await.map(leader) })
         })
     }
 
@@ -54,12 +55,12 @@ impl Election {
             let name = self.checked_name()?;
             Ok(async move {
                 let judge = |answer| {
-                    let leader = leader(answer);
+                    let leader = leader(claims(answer));
                     let is_new = leader.as_ref().map_or(0, |leader| leader.token) != token;
                     let same = || Error::timeout(format!("the leader of {name:?} has not changed"));
                     Ok(is_new.then_some(leader).ok_or_else(same))
                 };
-                session.watch(&name, || Ask::Holder { watch: true }, timeout, judge).await
+                session.watch(&name, || Ask::Inspect { most: 1, watch: true }, timeout, judge).await
             })
         })
     }
@@ -77,7 +78,11 @@ pub(crate) fn request(name: Arc<str>, value: String, options: AcquireOptions) ->
     Request::new(name, AcquireOptions { label: Some(value), ..options })
 }
 
-fn leader(answer: Answer) -> Option<Leader> {
-    let Answer::Holder { lease, .. } = answer else { unreachable!("the holder was asked for") };
-    lease.map(|(token, label)| Leader { value: label.as_deref().unwrap_or("").into(), token })
+fn leader(claims: Vec<Claimant>) -> Option<Leader> {
+    match claims.into_iter().next()? {
+        Claimant { who: Blocker::Holder { label, .. }, mode: Mode::Exclusive, token, .. } => {
+            Some(Leader { value: label.as_deref().unwrap_or("").into(), token: token? })
+        }
+        _ => None,
+    }
 }

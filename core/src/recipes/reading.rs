@@ -13,7 +13,7 @@ use crate::session::{Sender, Session, Ticket};
 use crate::{Error, Result};
 
 impl Session {
-    pub(super) async fn ask(
+    pub(crate) async fn ask(
         self: &Arc<Self>,
         name: &Arc<str>,
         question: Arc<Question>,
@@ -59,7 +59,7 @@ impl Session {
                 Ok(answer) => {
                     let pause = match answer {
                         Answer::Cell { watched: true, .. }
-                        | Answer::Holder { watched: true, .. } => Duration::MAX,
+                        | Answer::Claims { watched: true, .. } => Duration::MAX,
                         _ => Timing::poll(host.now().since(started)),
                     };
                     match judge(answer)? {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::cells::Cells;
 use crate::backend::{
-    Answer, Ask, Blocker, ClaimId, Event, Member, Mode, Op, Reply, Verb, grant, limit_differs,
+    Answer, Ask, Blocker, ClaimId, Claimant, Event, Member, Mode, Op, Reply, Verb, grant, limit_differs,
 };
 use crate::host::Instant;
 
@@ -24,8 +24,16 @@ struct Claim {
     name: Arc<str>,
     mode: Mode,
     label: Option<Arc<str>>,
+    joined: Instant,
     expiry: Instant,
     token: Option<u64>,
+    revoked: bool,
+}
+
+impl Claim {
+    fn who(&self) -> Blocker {
+        Blocker::Holder { identity: self.member.identity.clone(), label: self.label.clone() }
+    }
 }
 
 /// Grants to push, each with the id of the member that awaits it.
@@ -51,6 +59,13 @@ impl Table {
                 let time = (now, member.host.date());
                 return Reply::Answer(self.cells.swap(key, *stamp, data.clone(), time));
             }
+            Some(Ask::List { .. }) => {
+                let is_live = |claims: &VecDeque<Claim>| claims.iter().any(|it| it.expiry > now);
+                let found = self.queues.iter().filter(|(name, it)| name.starts_with(&key) && is_live(it));
+                let names = found.map(|(name, _)| name[member.prefix.len()..].to_owned()).collect();
+                return Reply::Answer(Answer::Names { names, next: None, parts: 1 });
+            }
+            Some(Ask::Settings) => return Reply::Answer(Answer::Findings(Vec::new())),
             _ => {}
         }
         let mut claims = self.queues.remove(&key).unwrap_or_default();
@@ -89,7 +104,9 @@ impl Queue<'_> {
         match (&self.op.verb, place) {
             (Verb::Ask(question), _) => Reply::Answer(match question.ask {
                 Ask::Downgrade(id) => self.downgrade(id),
-                _ => self.holder(),
+                Ask::Revoke { token, now } => self.revoke(token, now),
+                Ask::Inspect { most, .. } => self.inspect(most),
+                _ => unreachable!("it is not about a queue"),
             }),
             (Verb::Leave, Some(place)) => {
                 let left = self.claims.remove(place);
@@ -101,6 +118,7 @@ impl Queue<'_> {
                     _ => Reply::Left,
                 }
             }
+            (_, Some(place)) if self.claims[place].revoked => Reply::Gone,
             (Verb::Join { .. } | Verb::Renew, Some(place)) => {
                 self.claims[place].expiry = self.now + self.member.ttl;
                 self.settle();
@@ -129,7 +147,9 @@ impl Queue<'_> {
             mode,
             label,
             expiry: self.now + self.member.ttl,
+            joined: self.now,
             token: None,
+            revoked: false,
         });
         self.settle();
         match (self.standing(self.claims.len() - 1), self.blocker()) {
@@ -153,10 +173,28 @@ impl Queue<'_> {
         Answer::Done
     }
 
-    fn holder(&self) -> Answer {
-        let first = self.claims.front().filter(|claim| claim.mode == Mode::Exclusive);
-        let lease = first.and_then(|claim| Some((claim.token?, claim.label.clone())));
-        Answer::Holder { lease, watched: false }
+    fn revoke(&mut self, token: u64, now: bool) -> Answer {
+        let place = self.claims.iter().position(|claim| claim.token == Some(token));
+        match place {
+            Some(place) if now => drop(self.claims.remove(place)),
+            Some(place) => self.claims[place].revoked = true,
+            None => {}
+        }
+        self.settle();
+        Answer::Revoked(place.is_some())
+    }
+
+    fn inspect(&self, most: usize) -> Answer {
+        let claims = self.claims.iter().take(most).map(|claim| Claimant {
+            who: claim.who(),
+            mode: claim.mode,
+            granted: claim.token.is_some(),
+            token: claim.token,
+            revoked: claim.revoked,
+            age: Some(self.now.since(claim.joined)),
+            remaining: Some(claim.expiry.since(self.now)),
+        });
+        Answer::Claims { claims: claims.collect(), watched: false }
     }
 
     /// Grants waiters in order, up to the first that must go on waiting.
@@ -187,11 +225,7 @@ impl Queue<'_> {
     }
 
     fn blocker(&self) -> Option<Blocker> {
-        let holder = self.claims.front()?;
-        Some(Blocker::Holder {
-            identity: holder.member.identity.clone(),
-            label: holder.label.clone(),
-        })
+        self.claims.front().map(Claim::who)
     }
 
     fn is_asker(&self, claim: &Claim) -> bool {

@@ -1,45 +1,73 @@
-//! The scripts for cells and holders: their arguments and their replies.
+//! The scripts for questions: their arguments and their replies.
 
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use redis::{Cmd, Script, Value};
 
-use super::keys::Keys;
+use super::keys::{Keys, SLOTS};
 use super::script::{self, Joined};
 use crate::backend::ask::bucket;
-use crate::backend::{Answer, Ask, Blocker, Mode, Op, Stamp, Stored};
+use crate::backend::{Answer, Ask, ClaimId, Claimant, Mode, Op, Stamp, Stored};
 
 const CELLS: &str = include_str!("cells.lua");
-const HOLDER: &str = include_str!("holder.lua");
+const INSPECT: &str = include_str!("inspect.lua");
 
 /// Operations share a call only with those of their own kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     Claims,
-    Downgrades,
+    Amendments,
     Cells,
-    Holders,
+    /// The one operation with this number.
+    Alone(ClaimId),
 }
 
 impl Kind {
     pub fn of(op: &Op) -> Self {
         match op.ask() {
             None => Self::Claims,
-            Some(Ask::Downgrade(_)) => Self::Downgrades,
+            Some(Ask::Downgrade(_) | Ask::Revoke { .. }) => Self::Amendments,
             Some(Ask::Read { .. } | Ask::Swap { .. }) => Self::Cells,
-            Some(Ask::Holder { .. }) => Self::Holders,
+            Some(Ask::Inspect { .. } | Ask::List { .. } | Ask::Settings) => Self::Alone(op.claim),
         }
     }
 }
 
-pub(super) fn encode_holders(command: &mut Cmd, with_source: bool, keys: &Keys, batch: &[Op]) {
-    static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(HOLDER));
-    script::start(command, &SCRIPT, with_source.then_some(HOLDER));
-    command.arg(1).arg(keys.records(keys.slot(&batch[0].name)));
-    for op in batch {
-        command.arg(Joined([keys.prefix.as_bytes(), op.name.as_bytes()]));
-    }
+pub(super) fn encode_alone(command: &mut Cmd, with_source: bool, keys: &Keys, op: &Op) {
+    static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(INSPECT));
+    script::start(command, &SCRIPT, with_source.then_some(INSPECT));
+    let (records, key) = (keys.records(keys.slot_of(op)), [&*keys.prefix, &op.name].concat());
+    match op.ask() {
+        Some(Ask::Inspect { most, .. }) => command.arg(2).arg(records).arg(key).arg(most),
+        Some(Ask::List { cursor, .. }) => {
+            let pattern: String = key.chars().flat_map(|char| ['\\', char]).chain(['*']).collect();
+            command.arg(1).arg(records).arg(cursor.as_deref().unwrap_or("0")).arg(pattern)
+        }
+        _ => {
+            command.clear();
+            command.arg("INFO")
+        }
+    };
+}
+
+fn claimant(value: &Value) -> Option<Claimant> {
+    let [first, Value::Int(age), Value::Int(left), Value::BulkString(terms)] = value.as_sequence()? else {
+        return None;
+    };
+    let [age, remaining] = [age, left].map(|it| u64::try_from(*it).ok().map(Duration::from_millis));
+    Some(match first {
+        Value::Int(token) => {
+            let (who, (mode, revoked)) = (script::unpack_holder(terms)?, script::unpack_standing(terms)?);
+            let token = (*token > 0).then_some(*token as u64);
+            Claimant { who, mode, granted: token.is_some(), token, revoked, age, remaining }
+        }
+        Value::BulkString(kind) => {
+            let (who, mode) = (script::foreign(kind), Mode::Exclusive);
+            Claimant { who, mode, granted: true, token: None, revoked: false, age: None, remaining }
+        }
+        _ => return None,
+    })
 }
 
 pub(super) fn encode_cells(
@@ -68,19 +96,22 @@ pub(super) fn encode_cells(
 }
 
 /// `None` means that the reply is not one that the scripts give.
-pub(super) fn decode(ask: &Ask, value: &Value, watched: bool) -> Option<Answer> {
+pub(super) fn decode(keys: &Keys, ask: &Ask, value: &Value, watched: bool) -> Option<Answer> {
     use Value::{BulkString, Int};
     let stamp =
         |version: &i64, guard: &i64| Stamp { version: *version as u64, guard: *guard as u64 };
     Some(match (ask, value.as_sequence().unwrap_or_default()) {
         (Ask::Downgrade(_), _) => Answer::Done,
-        (Ask::Holder { .. }, []) => Answer::Holder { lease: None, watched: false },
-        (Ask::Holder { .. }, [Int(token), BulkString(terms)]) => {
-            let Blocker::Holder { label, .. } = script::unpack_holder(terms)? else { return None };
-            let is_exclusive = terms.starts_with(&Mode::Exclusive.number().to_be_bytes());
-            Answer::Holder { lease: is_exclusive.then_some((*token as u64, label)), watched: false }
+        (Ask::Revoke { .. }, _) => Answer::Revoked(*value == Int(0)),
+        (Ask::Inspect { .. }, claims) => {
+            Answer::Claims { claims: claims.iter().map(claimant).collect::<Option<_>>()?, watched: false }
         }
-        (Ask::Holder { .. }, _) => return None,
+        (Ask::List { .. }, _) => {
+            let (cursor, found): (String, Vec<String>) = redis::from_redis_value_ref(value).ok()?;
+            let names = found.iter().filter_map(|key| key.strip_prefix(&keys.prefix)).map(Into::into);
+            let parts = if keys.sharded { SLOTS.into() } else { 1 };
+            Answer::Names { names: names.collect(), next: (cursor != "0").then_some(cursor), parts }
+        }
         (Ask::Swap { .. }, [Int(1), Int(version), Int(guard), Int(written)]) => {
             Answer::Swapped { stamp: stamp(version, guard), written: *written as u64 }
         }

@@ -169,7 +169,7 @@ impl ClusterLink {
     }
 
     fn slot(&self, op: &Op) -> usize {
-        keys::slot(self.member.stored_name(&op.name).as_bytes()).into()
+        keys::route(&self.member.prefix, op).into()
     }
 
     fn route(&mut self, op: Op, now: Instant) {

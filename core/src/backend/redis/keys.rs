@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::backend::{ClaimId, Member};
+use crate::backend::{Ask, ClaimId, Member, Op};
 use crate::{Error, Result};
 
 /// What follows the prefix in the key of every records hash.
@@ -33,6 +33,10 @@ impl Keys {
     /// The slot that a batch for `name` must stay in, if there is such a limit.
     pub fn slot(&self, name: &str) -> Option<u16> {
         self.sharded.then(|| slot(format!("{}{name}", self.prefix).as_bytes()))
+    }
+
+    pub fn slot_of(&self, op: &Op) -> Option<u16> {
+        self.sharded.then(|| route(&self.prefix, op))
     }
 
     pub fn records(&self, slot: Option<u16>) -> String {
@@ -86,6 +90,14 @@ impl Keys {
 
     pub fn parse_claim_id(&self, id: &str) -> Option<ClaimId> {
         id.strip_prefix(&self.stem)?.parse().ok()
+    }
+}
+
+/// The slot that `op` is about. A listing names its own, unless the prefix puts every key in one.
+pub(super) fn route(prefix: &str, op: &Op) -> u16 {
+    match op.ask() {
+        Some(Ask::List { part, .. }) if !prefix.contains('{') => *part as u16 % SLOTS,
+        _ => slot(format!("{prefix}{}", op.name).as_bytes()),
     }
 }
 

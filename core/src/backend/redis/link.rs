@@ -12,8 +12,8 @@ use super::guard::Guard;
 use super::keys::{self, Keys};
 use super::script::{self, Conditions};
 use super::wire::Wire;
-use super::{Server, errors};
-use crate::backend::{Ask, Event, Link, Op, Reply, Verb};
+use super::{Server, errors, settings};
+use crate::backend::{Answer, Ask, Event, Link, Op, Reply, Verb};
 use crate::host::Instant;
 use crate::{Result, lock};
 
@@ -131,8 +131,8 @@ impl RedisLink {
         let (command, keys, ops) = (&mut self.command, &self.keys, &mut call.ops);
         match Kind::of(&ops[0]) {
             Kind::Cells => asks::encode_cells(command, with_source, keys, ops, anchor.is_some()),
-            Kind::Holders => asks::encode_holders(command, with_source, keys, ops),
-            Kind::Claims | Kind::Downgrades => {
+            Kind::Alone(_) => asks::encode_alone(command, with_source, keys, &ops[0]),
+            Kind::Claims | Kind::Amendments => {
                 script::sort(ops, conditions.held_until > 0);
                 script::encode(
                     command,
@@ -182,6 +182,13 @@ impl RedisLink {
             return Ok(());
         }
         match (self.in_flight.pop_front(), value) {
+            (Some(Request::Batch(mut call)), info) if matches!(call.ops[0].ask(), Some(Ask::Settings)) => {
+                let findings = settings::findings(&self.server, &info);
+                events.push(Event::Reply(call.ops.remove(0), Reply::Answer(Answer::Findings(findings))));
+            }
+            (Some(Request::Batch(call)), value @ Value::Array(_)) if matches!(Kind::of(&call.ops[0]), Kind::Alone(_)) => {
+                self.on_replies(call, &[value], events)?;
+            }
             (Some(Request::Batch(call)), Value::ServerError(error)) => {
                 self.on_error(call, error, events)?
             }
@@ -227,7 +234,7 @@ impl RedisLink {
         let (replies, grants) = values.split_at(call.ops.len());
         for (op, value) in call.ops.into_iter().zip(replies) {
             let reply = match op.ask() {
-                Some(ask) => asks::decode(ask, value, self.is_watched(&op)).map(Reply::Answer),
+                Some(ask) => asks::decode(&self.keys, ask, value, self.is_watched(&op)).map(Reply::Answer),
                 None => script::decode_reply(&self.server, &op, value),
             };
             let reply = match reply.ok_or_else(|| errors::garbled(&self.server))? {
@@ -349,7 +356,7 @@ impl Link for RedisLink {
         let mut calls = BTreeMap::<_, Vec<_>>::new();
         for op in ops {
             self.watch(&op);
-            calls.entry((Kind::of(&op), self.keys.slot(&op.name))).or_default().push(op);
+            calls.entry((Kind::of(&op), self.keys.slot_of(&op))).or_default().push(op);
         }
         calls.into_values().for_each(|ops| self.call(call(ops), false));
     }

@@ -14,6 +14,7 @@ mod redlock;
 mod script;
 mod scriptless;
 mod sentinel;
+mod settings;
 #[cfg(all(test, feature = "memory"))]
 mod tests;
 mod wire;
@@ -126,11 +127,11 @@ impl Store for Redis {
 
     fn lacks(&self) -> Lacks {
         let reason = match self.address.topology {
-            Topology::Redlock => Some("Redlock has only exclusive locks: its nodes share no state"),
-            _ if !self.address.scripts => Some("scripts=off has only exclusive locks"),
+            Topology::Redlock => Some("Redlock has only exclusive locks, with no queue"),
+            _ if !self.address.scripts => Some("scripts=off has only exclusive locks, with no queue"),
             _ => None,
         };
-        Lacks { cells: reason, holder: reason, downgrade: reason }
+        Lacks { cells: reason, queues: reason, downgrade: reason, order: reason, warning: None }
     }
 
     fn fresh(&self) -> Option<Arc<dyn Store>> {

@@ -12,6 +12,7 @@ use super::{Server, errors};
 use crate::backend::{Event, Link, Op};
 use crate::engine::{Dialer, Timing};
 use crate::host::{Alarm, Instant};
+use crate::operator::Finding;
 use crate::{Error, Result};
 
 /// How long a connection waits for the slowest servers, once it has enough.
@@ -50,6 +51,17 @@ impl Node {
         if std::mem::replace(&mut self.server.anchor, anchor) != anchor {
             self.dialer = dialer(&self.server);
             self.link.iter_mut().for_each(|link| link.move_anchor(anchor));
+        }
+    }
+
+    pub fn finding(&self) -> Finding {
+        match (&self.link, &self.fault) {
+            (Some(_), _) => Finding::sound("node", format!("{} is up", self.server)),
+            (None, fault) => {
+                let silent = || format!("{} has not answered", self.server);
+                Finding::sound("node", fault.as_ref().map_or_else(silent, Error::to_string))
+                    .warning("bring the node back: locks need a majority of them all")
+            }
         }
     }
 

@@ -9,6 +9,7 @@ local SOLO, QUEUE, CLAIM = 1, 2, 3
 local HEAD_LAYOUT, CLAIM_LAYOUT = ">Bdi4I4ddI4ssss", ">Bddddss"
 local EXCLUSIVE, SHARED = 0, -1
 local LEFT, GONE, QUEUED, HELD, FOREIGN, LIMIT, HELD_OFF = 0, -1, 1, 2, 3, 4, 5
+local REVOKED = 4
 local NEVER = 2 ^ 53
 local call, pack, unpack_record = redis.call, struct.pack, struct.unpack
 
@@ -32,7 +33,8 @@ local function new_claim(queue, id, terms, expiry)
     mode = mode,
     ttl = ttl,
     waits = flags % 2 == 1,
-    as_hash = flags >= 2,
+    as_hash = flags % 4 >= 2,
+    revoked = flags >= REVOKED,
     expiry = expiry or now + ttl,
     joined = now,
     token = 0,
@@ -261,7 +263,7 @@ local function standing(queue, claim)
 end
 
 local function refresh(queue, claim)
-  if claim.token > 0 and not owns_key(queue) then
+  if claim.revoked or claim.token > 0 and not owns_key(queue) then
     -- The record stays, and keeps rivals out, until the holder has heard this and left.
     return GONE
   end
@@ -291,7 +293,9 @@ end
 -- Puts back a lease that the server may have lost, in place of the stale ones that it conflicts with.
 local function reclaim(queue, id, granted, terms)
   local known = find_live(queue, id)
-  if known and known.token == granted and (hold_off <= 0 or owns_key(queue)) then
+  if known and known.revoked then
+    return GONE
+  elseif known and known.token == granted and (hold_off <= 0 or owns_key(queue)) then
     -- If the server has lost its downgrade, a reader's reclaim would take it for stale.
     share(queue, unpack_record(">i4", terms) == SHARED and known)
     return refresh(queue, known)
@@ -329,9 +333,27 @@ local function reclaim(queue, id, granted, terms)
   return granted
 end
 
+-- A revoked holder is refused its renewals, and keeps its place until it leaves or lapses.
+local function revoke(queue, granted, at_once)
+  local claim = find(queue, queue.first)
+  while claim and claim.token > 0 and claim.token ~= granted do
+    claim = find(queue, claim.next)
+  end
+  local found = claim and claim.token == granted
+  if found and at_once then
+    unlink(queue, claim)
+  elseif found and not claim.revoked then
+    claim.terms = claim.terms:sub(1, 8) .. pack("B", claim.terms:byte(9) + REVOKED) .. claim.terms:sub(10)
+    claim.revoked, changed[claim.field] = true, claim
+  end
+  settle(queue)
+  return found and LEFT or GONE
+end
+
 local api = {}
 
 -- A reclaim comes as a join whose terms start with "R" and its token, and a downgrade as "D".
+-- A revocation is "V", or "N" to take effect now, and the token.
 function api.join(key, id, terms)
   local queue = open(key)
   if terms:sub(1, 1) == "R" then
@@ -340,6 +362,8 @@ function api.join(key, id, terms)
     share(queue, find_live(queue, id))
     settle(queue)
     return LEFT
+  elseif terms:find("^[VN]") then
+    return revoke(queue, unpack_record(">d", terms, 2), terms:sub(1, 1) == "N")
   end
   local claim = find_live(queue, id)
   if claim then

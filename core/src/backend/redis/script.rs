@@ -66,7 +66,7 @@ pub(super) fn start(command: &mut Cmd, script: &Script, source: Option<&str>) {
 }
 
 /// Fills `command` with the call for a sorted batch of fewer than 256 operations in one slot.
-/// Either all are downgrades, which go as joins with the terms "D", or none is.
+/// Either all are downgrades and revocations, which go as joins, or none is.
 pub(super) fn encode(
     command: &mut Cmd,
     source: Option<&str>,
@@ -93,7 +93,7 @@ pub(super) fn encode(
             }
             (Verb::Renew, _) => continue,
             (Verb::Ask(_), _) => {
-                numbers.push(1);
+                numbers.push(numbers.len() as u8 + 1);
                 continue;
             }
         };
@@ -103,13 +103,13 @@ pub(super) fn encode(
         });
         numbers.push(known as u8 + 1);
     }
-    let downgrades = batch.first().is_some_and(|op| op.ask().is_some());
-    if conditions == Conditions::default() && !downgrades {
+    let asks = batch.first().is_some_and(|op| op.ask().is_some());
+    if conditions == Conditions::default() && !asks {
         command.arg(leaves);
     } else {
         let (c, q) = (
             if in_cluster { "c" } else { "" },
-            if held_until > 0 || redisson || downgrades { "q" } else { "" },
+            if held_until > 0 || redisson || asks { "q" } else { "" },
         );
         command.arg(format!("{leaves} {held_until} {floor} {c}{q}"));
     }
@@ -119,7 +119,14 @@ pub(super) fn encode(
         let claim = if let Some(Ask::Downgrade(claim)) = op.ask() { *claim } else { op.claim };
         command.arg(Joined(keys.claim_id(claim, &mut digits)));
     }
-    command.arg(downgrades.then_some("D"));
+    for ask in batch.iter().filter_map(Op::ask) {
+        match ask {
+            Ask::Revoke { token, now } => {
+                command.arg(Joined([if *now { b"N" } else { b"V" }, &(*token as f64).to_be_bytes()]))
+            }
+            _ => command.arg("D"),
+        };
+    }
     for (token, mode, wait, label) in distinct {
         let terms =
             pack_terms(member, mode, u8::from(wait) | u8::from(redisson) << 1, label.as_deref());
@@ -138,6 +145,18 @@ fn pack_terms(member: &Member, mode: Mode, flags: u8, label: Option<&str>) -> Ve
         [&mode.number().to_be_bytes(), &ttl.to_be_bytes(), &[flags], &pid.to_be_bytes()];
     let text = [host.as_bytes(), b"\0", language.as_bytes(), b"\0", label.unwrap_or("").as_bytes()];
     fixed.iter().chain(&text).flat_map(|part| part.iter().copied()).collect()
+}
+
+/// A claim's mode, and whether it has been revoked.
+pub(super) fn unpack_standing(terms: &[u8]) -> Option<(Mode, bool)> {
+    Some((Mode::from_number(i32::from_be_bytes(*terms.first_chunk()?)), terms.get(8)? & 4 != 0))
+}
+
+pub(super) fn foreign(kind: &[u8]) -> Blocker {
+    Blocker::Foreign(format!(
+        "its key holds a {} that dlock did not set: another library's lock, or data",
+        kind.escape_ascii()
+    ))
 }
 
 pub(super) fn unpack_holder(terms: &[u8]) -> Option<Blocker> {
@@ -166,10 +185,7 @@ pub(super) fn decode_reply(server: &impl Display, op: &Op, value: &Value) -> Opt
                 poll: *poll == 1,
             },
             [Int(2), BulkString(terms)] => Reply::Busy(unpack_holder(terms)?),
-            [Int(3), BulkString(kind)] => Reply::Busy(Blocker::Foreign(format!(
-                "its key holds a {} that dlock did not set: another library's lock, or data",
-                kind.escape_ascii()
-            ))),
+            [Int(3), BulkString(kind)] => Reply::Busy(foreign(kind)),
             [Int(4), Int(limit)] => {
                 Reply::Failed(limit_differs(&op.name, u32::try_from(*limit).ok()?))
             }

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use self::ballot::{Ballot, Outcome, Stage};
 use super::Redis;
 use super::node::{Node, gather};
-use crate::backend::{Blocker, ClaimId, Event, Link, Member, Mode, Op, Reply, Verb};
+use crate::backend::{Answer, Blocker, ClaimId, Event, Link, Member, Mode, Op, Reply, Verb};
 use crate::engine::Timing;
 use crate::host::{Alarm, Instant};
 use crate::{Error, Result, lock};
@@ -172,7 +172,11 @@ impl RedlockLink {
                 return self.reply(op, Reply::Failed(error));
             }
             Verb::Renew | Verb::Leave => {}
-            Verb::Ask(_) => unreachable!("the store lacks them all"),
+            // The only question that is not lacked is for the settings.
+            Verb::Ask(_) => {
+                let findings = self.nodes.iter().map(Node::finding).collect();
+                return self.reply(op, Reply::Answer(Answer::Findings(findings)));
+            }
         }
         self.start(op);
     }

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use crate::backend::redis::guard::Guard;
 use crate::backend::redis::keys::{self, Keys};
 use crate::backend::redis::wire::Wire;
-use crate::backend::redis::{Server, errors};
-use crate::backend::{Blocker, ClaimId, Event, Mode, Op, Reply, Verb, holder};
+use crate::backend::redis::{Server, errors, settings};
+use crate::backend::{Answer, Blocker, ClaimId, Event, Mode, Op, Reply, Verb, holder};
 use crate::{Error, Result, lock};
 
 pub(super) struct Session {
@@ -163,7 +163,13 @@ impl Session {
                 // A waiter of an earlier link. Its leave will find any key that it has set.
                 (Verb::Renew, _) if op.held.is_none() => self.reply(op, Reply::Gone),
                 (Verb::Renew | Verb::Leave, _) => held.push(op),
-                (Verb::Ask(_), _) => unreachable!("the store lacks them all"),
+                // The only question that is not lacked is for the settings.
+                (Verb::Ask(_), _) => {
+                    let info = self.wire.ask(&cmd("INFO")).await;
+                    let info = info.map_err(|cause| errors::lost(&self.server, cause))?;
+                    let findings = settings::findings(&self.server, &info);
+                    self.reply(op, Reply::Answer(Answer::Findings(findings)));
+                }
             }
         }
         // One operation, such as a key outside the user's ACL, must not fail its neighbours.
