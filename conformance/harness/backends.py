@@ -42,7 +42,7 @@ class Backend:
     is_reference: bool = False
 
 
-FULL = frozenset({"fair", "shared", "permits", "downgrade", "leader", "cells"})
+FULL = frozenset({"fair", "shared", "permits", "downgrade", "queues", "cells"})
 REMOTE = FULL | {"processes", "network", "lasting"}
 ZOOKEEPER = REMOTE | {"zookeeper"}
 

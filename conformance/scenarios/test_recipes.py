@@ -62,7 +62,7 @@ def leads(observer, lease, value):
     until(lambda: observer.seen[-1:] == [leader], 5, what=f"{leader} to be observed")
 
 
-@pytest.mark.needs("leader")
+@pytest.mark.needs("queues")
 def test_candidates_lead_in_turn_and_an_observer_follows(world):
     a, b = world.clients(2, ttl=30)
     observer = a.start("boss", "observe")
@@ -81,7 +81,7 @@ def test_candidates_lead_in_turn_and_an_observer_follows(world):
     assert b.call("leader", "boss") is None
 
 
-@pytest.mark.needs("leader", "network")
+@pytest.mark.needs("queues", "network")
 def test_an_observer_outlasts_a_killed_leader_and_a_cut_off_one(world):
     cut_off, killed, last = world.clients(3, ttl=2)
     observers = [client.start("boss", "observe") for client in (last, cut_off)]
@@ -152,7 +152,7 @@ def test_what_a_store_lacks_is_refused_with_the_reason(solo):
     lease = client.acquire("job")
     for capability, action in {
         "cells": lambda: client.once("other", 1),
-        "leader": lambda: client.call("leader", "job"),
+        "queues": lambda: client.call("leader", "job"),
         "downgrade": lease.downgrade,
     }.items():
         if capability in solo.backend.capabilities:

@@ -1,5 +1,6 @@
 //! The Rust driver. `conformance/README.md` describes the lines that it obeys.
 
+mod operator;
 mod recipes;
 
 use std::collections::HashMap;

@@ -61,6 +61,6 @@ pub async fn obey(client: &Client, line: &Value) -> Result<Value> {
             let (key, stripes) = (line["key"].as_str().unwrap(), line["stripes"].as_i64().unwrap());
             json!(dlock_core::stripe(name, key, stripes)?)
         }
-        other => panic!("unknown op {other}"),
+        _ => crate::operator::obey(client, line).await?,
     })
 }
