@@ -132,11 +132,17 @@ class Chroot:
 
     def claims(self, name: str) -> int:
         nodes = self.children(self.folder(name))
-        return len({re.sub(r"(lock-|__\w+?__)-?\d+$", "", node) for node in nodes})
+        return len({re.sub(r"((lock-|__\w+?__)-?\d+|shared)$", "", node) for node in nodes})
 
     def leftovers(self) -> list[str]:
         others = [node for node in self.children(self.root) if node != "dlock"]
-        return others + self.children(f"{self.root}/dlock")
+        folders = [node for node in self.children(f"{self.root}/dlock") if node != ".cells"]
+        return others + folders + self.cells()
+
+    def cells(self) -> list[str]:
+        home = f"{self.root}/dlock/.cells"
+        buckets = [f"{home}/{bucket}" for bucket in self.children(home)]
+        return [f"{bucket}/{cell}" for bucket in buckets for cell in self.children(bucket)]
 
 
 _roots = (f"/test{number}" for number in itertools.count())

@@ -1,6 +1,7 @@
 """Three ZooKeeper servers, and what fails among them."""
 
 import contextlib
+import re
 import signal
 import threading
 import time
@@ -105,6 +106,34 @@ def test_a_holder_whose_follower_freezes_is_told_first_at_every_phase(solo):
         follower.process.send_signal(signal.SIGCONT)
         for client in clients:
             client.close()
+
+
+def test_a_read_through_a_lagging_follower_sees_an_acknowledged_write(solo):
+    servers = Ensemble("3.9" if solo.backend.is_variant else "3.8", syncLimit=100)
+    # The lowest number loses the first election. It reaches the winner through a proxy.
+    follower, feeds = servers.servers[0], []
+    for peer in ("server.2", "server.3"):
+        host, quorum, election = follower.settings[peer].split(":")
+        feeds.append(solo.enter_context(contextlib.closing(Proxy(int(quorum)))))
+        follower.settings[peer] = f"{host}:{feeds[-1].port}:{election}"
+    solo.enter_context(servers)
+    writer = connect(solo, solo.driver(), [servers.having("leader")], ttl=120)
+    # A reader each, or one's barrier would hold back the other's read.
+    readers = [connect(solo, solo.driver(), [follower], ttl=120) for _ in range(2)]
+    writer.call("set", "c", value="old")
+
+    for feed in feeds:
+        feed.hold("replies")
+    version = writer.call("set", "c", value="new")
+    lease = writer.start("boss", "campaign", value="new").lease()
+    cell, leader = readers[0].start("c", "get"), readers[1].start("boss", "leader")
+    time.sleep(0.5)
+    [applied] = re.findall(r"Zxid: (\w+)", follower.ask("srvr"))
+    assert int(applied, 16) < version, "the follower kept up"
+    for feed in feeds:
+        feed.heal()
+    assert cell.result()["version"] == version
+    assert leader.result() == {"value": "new", "token": lease.token}
 
 
 def test_a_client_refuses_more_than_a_session_can_carry_and_its_death_harms_nothing(solo):

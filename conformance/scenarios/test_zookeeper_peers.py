@@ -48,6 +48,17 @@ def test_each_excludes_the_other(solo, library, kind):
         wait.lease(2).release()
 
 
+@pytest.mark.parametrize("kind", ["mutex", "write", "read"])
+@pytest.mark.parametrize("library", ["curator", "kazoo"])
+def test_a_downgraded_lease_is_a_writer_to_them_until_it_goes(solo, library, kind):
+    client, peer = solo.client(**options(library)), start(solo, library, kind)
+    lease = client.acquire(PATH)
+    lease.downgrade()
+    assert not peer.ask(200)
+    lease.release()
+    assert peer.ask(5000)
+
+
 @pytest.mark.parametrize(
     ("library", "kind"), [("curator", "mutex"), ("curator", "write"), ("kazoo", "mutex")]
 )

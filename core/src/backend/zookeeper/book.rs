@@ -1,7 +1,7 @@
 //! What one link knows of its session's claims, shared by the link's tasks.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::AbortHandle;
@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use zookeeper_client as zk;
 
 use super::address::Address;
-use super::layout::Node;
+use super::asking::Subject;
+use super::layout::{self, Node};
 use super::queue::Obstacle;
 use super::session::Memory;
 use crate::backend::{ClaimId, Event, Member, Mode, Op, Reply};
@@ -42,6 +43,8 @@ pub(super) struct Claim {
     pub mode: Mode,
     /// Full paths: the claim's own node, and then its twins.
     pub nodes: Vec<String>,
+    /// The path of its flag, once a downgrade may have made that.
+    pub flag: OnceLock<String>,
 }
 
 /// What a path of this length adds to the transaction that ends the session.
@@ -50,8 +53,16 @@ pub(super) fn weight(length: usize) -> usize {
 }
 
 impl Claim {
+    pub fn new(id: ClaimId, folder: Arc<str>, mode: Mode, nodes: Vec<String>) -> Self {
+        Self { id, folder, mode, nodes, flag: OnceLock::new() }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.nodes.iter().chain(self.flag.get())
+    }
+
     fn weight(&self) -> usize {
-        self.nodes.iter().map(|node| weight(node.len())).sum()
+        self.paths().map(|node| weight(node.len())).sum()
     }
 }
 
@@ -115,6 +126,12 @@ pub(super) struct Book {
     pub vouched: Instant,
     /// Whether this server's `multi` is known to return each node's `czxid`.
     pub has_stats: bool,
+    /// How many questions have been started and not answered.
+    pub questions: usize,
+    /// What an `Event::Changed` is still to come for.
+    pub watches: HashSet<(Arc<str>, Subject)>,
+    /// Buckets that were last seen to be missing. Like a hint, it only saves round trips.
+    pub missing: HashSet<String>,
     pub events: Vec<Event>,
     pub chores: Vec<Chore>,
 }
@@ -130,9 +147,19 @@ impl Book {
             };
             let nodes = &mut claims
                 .entry(id)
-                .or_insert_with(|| Claim { id, folder: folder.into(), mode, nodes: Vec::new() })
+                .or_insert_with(|| Claim::new(id, folder.into(), mode, Vec::new()))
                 .nodes;
             nodes.insert(if is_twin { nodes.len() } else { 0 }, path.clone());
+        }
+        for path in &nodes {
+            let Some((folder, name)) = path.rsplit_once('/') else { continue };
+            let Some((_, id)) = layout::flagged(name) else { continue };
+            if let Some(claim) = claims.get_mut(&id) {
+                claim.flag = path.clone().into();
+            } else {
+                // Like a lone twin, it stands in no queue, and is deleted as its claim would be.
+                claims.insert(id, Claim::new(id, folder.into(), Mode::Shared, vec![path.clone()]));
+            }
         }
         let mut book = Self {
             claims: FxHashMap::default(),
@@ -140,6 +167,9 @@ impl Book {
             path_bytes: 0,
             vouched,
             has_stats: false,
+            questions: 0,
+            watches: HashSet::new(),
+            missing: HashSet::new(),
             events: Vec::new(),
             chores: Vec::new(),
         };
@@ -154,6 +184,16 @@ impl Book {
         let entry =
             Entry { claim, standing: Standing::Unknown, czxid, heard, followed: false, wait: None };
         self.claims.insert(entry.claim.id, entry);
+    }
+
+    /// Counts a flag among the nodes of a claim in the book. `None` if the session has no room.
+    pub fn flag<'a>(&mut self, claim: &'a Claim, member: u128) -> Option<&'a str> {
+        let path = format!("{}/{}", claim.folder, layout::flag(member, claim.id));
+        if claim.flag.get().is_none() {
+            let total = self.path_bytes + weight(path.len());
+            self.path_bytes = (total <= MOST_PATH_BYTES).then_some(total)?;
+        }
+        Some(claim.flag.get_or_init(|| path))
     }
 
     /// Takes out a claim that is about to be deleted. Later creates follow that delete.

@@ -35,6 +35,10 @@ pub(super) fn unless_refused<T>(
 
 /// The error for a refused request about `folder`.
 pub(super) fn refusal(address: &Address, folder: &str, error: &zk::Error) -> Error {
+    refusal_of("a lock", address, folder, error)
+}
+
+pub(super) fn refusal_of(what: &str, address: &Address, path: &str, error: &zk::Error) -> Error {
     let (kind, why) = match error {
         zk::Error::NoAuth => (ErrorKind::Denied, "an ACL does not allow it"),
         zk::Error::InvalidAcl => {
@@ -45,9 +49,10 @@ pub(super) fn refusal(address: &Address, folder: &str, error: &zk::Error) -> Err
         }
         zk::Error::BadArguments(why) => (ErrorKind::InvalidArgument, **why),
         zk::Error::QuotaExceeded => (ErrorKind::Unavailable, "its quota is used up"),
+        zk::Error::NotEmpty => (ErrorKind::InvalidArgument, "it has children"),
         _ => (ErrorKind::Unavailable, "it keeps being deleted"),
     };
-    Error::new(kind, format!("{address} refused a lock at {folder:?}: {why}"))
+    Error::new(kind, format!("{address} refused {what} at {path:?}: {why}"))
 }
 
 pub(super) fn lost(address: &Address, cause: impl std::fmt::Display) -> Error {

@@ -2,6 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::backend::ask::bucket;
 use crate::backend::{ClaimId, Mode};
 use crate::{Error, Result};
 
@@ -11,6 +12,10 @@ pub(super) const HOME: &str = "/dlock";
 /// The data of a container that dlock made, and so may delete.
 pub(super) const MARK: &[u8] = b"dlock 1";
 
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b':');
+
+/// Follows the stem in a flag's name. With no marker or sequence, no library takes it for a claim.
+const FLAG: &str = "shared";
 const MUTEX: &str = "lock-";
 const READ: &str = "__READ__";
 const WRITE: &str = "__WRIT__";
@@ -27,7 +32,6 @@ pub(super) fn is_path(text: &str) -> bool {
 
 /// The parent of a name's claims, and whether that is the name itself, where other libraries look.
 pub(super) fn folder(chroot: &str, name: &str) -> (String, bool) {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b':');
     // A folder that looked like a contender would block the lock above it for good.
     let as_it_is = is_path(name)
         && !matches!(name.split('/').nth(1), Some("dlock" | "zookeeper"))
@@ -37,6 +41,15 @@ pub(super) fn folder(chroot: &str, name: &str) -> (String, bool) {
     } else {
         (format!("{chroot}{HOME}/{}", utf8_percent_encode(name, ESCAPED)), false)
     }
+}
+
+/// The parent of the buckets. No name's folder is called this, since a dot is escaped.
+pub(super) fn cells(chroot: &str) -> String {
+    format!("{chroot}{HOME}/.cells")
+}
+
+pub(super) fn cell(chroot: &str, name: &str) -> String {
+    format!("{}/{}/{}", cells(chroot), bucket(name), utf8_percent_encode(name, ESCAPED))
 }
 
 /// The markers of a claim's nodes. The first node is the claim. Each library waits only for nodes
@@ -57,6 +70,18 @@ pub(super) fn stem(member: u128, claim: ClaimId, mode: Mode) -> String {
         Mode::Permit(limit) => limit.to_string(),
     };
     format!("_c_{member:032x}-dlock{FORMAT}.{claim}.{mode}-")
+}
+
+/// The name of the node which says that an exclusive claim has become shared.
+pub(super) fn flag(member: u128, claim: ClaimId) -> String {
+    stem(member, claim, Mode::Exclusive) + FLAG
+}
+
+/// The stem and the number of the claim that `name` is the flag of, if it is a flag.
+pub(super) fn flagged(name: &str) -> Option<(&str, ClaimId)> {
+    let stem = name.strip_suffix(FLAG)?;
+    let tag = stem.strip_prefix("_c_")?.get(32..)?.strip_prefix("-dlock")?.strip_prefix(FORMAT)?;
+    Some((stem, tag.strip_prefix('.')?.strip_suffix(".x-")?.parse().ok()?))
 }
 
 /// A child of a lock's folder that stands in its queue.

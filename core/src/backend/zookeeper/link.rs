@@ -12,6 +12,7 @@ use futures_util::future::abortable;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use zookeeper_client as zk;
 
+use super::asking::watched;
 use super::book::{Chore, Shared};
 use super::connection::Connection;
 use super::errors::lost;
@@ -24,6 +25,8 @@ use crate::host::BoxFuture;
 const BATCH: usize = 64;
 /// While this many rounds are in flight, operations gather for the next.
 const WINDOW: usize = 3;
+/// Claims and beats share the connection with at most this many questions: 2 MiB of full cells.
+const QUESTIONS: usize = 32;
 
 pub(super) struct ZooKeeperLink {
     connection: Connection,
@@ -34,6 +37,7 @@ pub(super) struct ZooKeeperLink {
     /// The operations that wait, for each name that is ready or in a round.
     backlog: HashMap<Arc<str>, VecDeque<Op>>,
     ready: VecDeque<Arc<str>>,
+    questions: VecDeque<Op>,
 }
 
 impl ZooKeeperLink {
@@ -48,6 +52,7 @@ impl ZooKeeperLink {
             rounds: 0,
             backlog: HashMap::new(),
             ready: VecDeque::new(),
+            questions: VecDeque::new(),
         }
     }
 
@@ -98,6 +103,33 @@ impl ZooKeeperLink {
         }
     }
 
+    /// Starts the questions that there is room for. False if there are none.
+    fn start_questions(&mut self) -> bool {
+        if self.questions.is_empty() {
+            return false;
+        }
+        let count = self.questions.len().min(QUESTIONS - self.shared.book().questions);
+        if count == 0 {
+            return false;
+        }
+        self.shared.book().questions += count;
+        let ops: Vec<_> = self.questions.drain(..count).collect();
+        // Tasks are first polled in the order of their spawning, so watches precede their reads.
+        for op in &ops {
+            if let Some(subject) = watched(op)
+                && self.shared.book().watches.insert((Arc::clone(&op.name), subject))
+            {
+                self.spawn(Vec::new(), |shared| shared.report_change(op.clone(), subject));
+            }
+        }
+        self.spawn(Vec::new(), |shared| {
+            with_progress(Arc::clone(&shared).serve(ops), move || {
+                shared.book().events.push(Event::Progress)
+            })
+        });
+        true
+    }
+
     fn start_chore(&mut self, chore: Chore) {
         match chore {
             Chore::Wait(claim, name, obstacle) => {
@@ -128,7 +160,8 @@ impl ZooKeeperLink {
             let starts = self.rounds < WINDOW && !self.ready.is_empty();
             if starts {
                 self.start_round();
-            } else if chores.is_empty() {
+            }
+            if !self.start_questions() && !starts && chores.is_empty() {
                 return Ok(());
             }
             chores.into_iter().for_each(|chore| self.start_chore(chore));
@@ -149,6 +182,10 @@ impl Link for ZooKeeperLink {
     fn send(&mut self, batch: Vec<Op>) {
         let mut book = self.shared.book();
         for op in batch {
+            if op.ask().is_some() {
+                self.questions.push_back(op);
+                continue;
+            }
             let standing = book.claims.get_mut(&op.claim).map(|entry| {
                 entry.heard = op.sent;
                 entry.standing

@@ -1,11 +1,14 @@
 //! ZooKeeper: claims are ephemeral sequential znodes. `docs/zookeeper.md` describes them.
 
 mod address;
+mod asking;
 mod book;
+mod cells;
 mod connection;
 mod errors;
 mod heartbeat;
 mod layout;
+mod leases;
 mod link;
 mod queue;
 mod session;

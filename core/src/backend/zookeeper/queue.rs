@@ -1,6 +1,6 @@
 //! A name's queue, read off its folder's children, and what a claim in it must watch.
 
-use super::layout::Node;
+use super::layout::{self, Node};
 use crate::Result;
 use crate::backend::Mode;
 use crate::backend::grant::admits;
@@ -11,6 +11,11 @@ pub(super) fn claims(children: &[String]) -> Result<Vec<Node<'_>>> {
     let mut nodes = Vec::with_capacity(children.len());
     for child in children {
         nodes.extend(Node::parse(child)?.filter(|node| !node.is_twin));
+    }
+    for (stem, _) in children.iter().filter_map(|child| layout::flagged(child)) {
+        for node in nodes.iter_mut().filter(|node| node.name.starts_with(stem)) {
+            node.mode = Mode::Shared;
+        }
     }
     nodes.sort_unstable_by_key(|node| if has_overflowed(node) { i32::MAX } else { node.sequence });
     Ok(nodes)
@@ -24,7 +29,7 @@ pub(super) fn has_overflowed(node: &Node) -> bool {
 /// What has to happen before a waiter looks at its queue again.
 #[derive(Debug, PartialEq)]
 pub(super) enum Obstacle {
-    /// This node goes.
+    /// This node goes, or rewrites its data to say that it has been downgraded.
     Node(String),
     /// This waiting permit goes, or rewrites its data to say that it has been granted.
     Turn(String),

@@ -64,6 +64,15 @@ fn other_libraries_nodes_are_claims_and_other_children_are_not() {
 }
 
 #[test]
+fn a_flag_makes_its_own_claim_shared_and_is_no_claim() {
+    let mut children = children(&[Exclusive; 12]);
+    children.extend([layout::flag(7, 1), layout::flag(8, 2), layout::flag(7, 99)]);
+    let queue = queue::claims(&children).unwrap();
+    let shared = queue.iter().filter(|node| node.mode == Shared).map(|node| node.claim);
+    assert_eq!((queue.len(), shared.collect()), (12, vec![Some(1)]));
+}
+
+#[test]
 fn a_waiter_is_granted_only_after_what_it_watches_has_changed() {
     let mode = prop_oneof![Just(Exclusive), Just(Shared), Just(Permit(2)), Just(Permit(2))];
     check(prop::collection::vec((mode, any::<bool>()), 1..9), |claims| {

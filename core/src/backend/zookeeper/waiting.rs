@@ -134,16 +134,14 @@ impl Shared {
         if followed && matches!(claim.mode, Mode::Permit(_)) {
             book.chores.push(Chore::Nudge(Arc::clone(claim)));
         }
-        let too_large = || {
-            Error::unsupported(format!(
-                "{} has transaction ids too large for a token",
-                self.address
-            ))
-        };
-        Ok(token(czxid).map_or_else(|| Place::Refused(too_large()), Place::Granted))
+        Ok(token(czxid).map_or_else(|| Place::Refused(self.ids_too_large()), Place::Granted))
     }
 
-    async fn by_czxid<'a>(&self, folder: &str, queue: Vec<Node<'a>>) -> Result<Vec<Node<'a>>> {
+    pub(super) async fn by_czxid<'a>(
+        &self,
+        folder: &str,
+        queue: Vec<Node<'a>>,
+    ) -> Result<Vec<Node<'a>>> {
         let stats =
             queue.iter().map(|node| self.client.check_stat(&format!("{folder}/{}", node.name)));
         let stats = try_join_all(stats).await?;
@@ -163,13 +161,12 @@ impl Shared {
         name: Arc<str>,
         mut obstacle: Obstacle,
     ) -> Result<()> {
-        let mut repeated = false;
+        let mut version = 0;
         let standing = loop {
-            unless_refused(self.watch(&claim, &obstacle, repeated).await)?;
+            unless_refused(self.watch(&claim, &obstacle, &mut version).await)?;
             match self.place(&claim, &self.client.list_children(&claim.folder).await).await? {
-                Place::Behind { obstacle: next, .. } => {
-                    (repeated, obstacle) = (next == obstacle, next)
-                }
+                Place::Behind { obstacle: next, .. } if next == obstacle => {}
+                Place::Behind { obstacle: next, .. } => (obstacle, version) = (next, 0),
                 Place::Granted(token) => break Standing::Granted(token),
                 Place::Gone => break Standing::Gone,
                 // The next renewal looks again, and reports it.
@@ -186,13 +183,22 @@ impl Shared {
         Ok(())
     }
 
-    /// Returns when the obstacle may have gone.
-    async fn watch(&self, claim: &Arc<Claim>, obstacle: &Obstacle, repeated: bool) -> Result<()> {
+    /// Returns when the obstacle may have gone. `version` is the last data version that its node
+    /// was seen to have before the queue was listed, so a higher one is news that came too early.
+    async fn watch(
+        &self,
+        claim: &Arc<Claim>,
+        obstacle: &Obstacle,
+        version: &mut i32,
+    ) -> Result<()> {
         let folder = &claim.folder;
         if let Obstacle::Node(node) | Obstacle::Turn(node) = obstacle {
-            let may_be_granted = matches!(obstacle, Obstacle::Turn(_)) && !repeated;
+            let heeds_data = matches!(obstacle, Obstacle::Turn(_)) || claim.mode == Mode::Shared;
             match self.client.get_and_watch_data(&format!("{folder}/{node}")).await {
-                Ok((_, stat, _)) if may_be_granted && stat.version > 0 => return Ok(()),
+                Ok((_, stat, _)) if heeds_data && stat.version != *version => {
+                    *version = stat.version;
+                    return Ok(());
+                }
                 Ok((.., watcher)) => {
                     watcher.changed().await;
                     return Ok(());

@@ -16,8 +16,8 @@ use crate::backend::{Mode, Op, Reply, Verb, holder};
 
 type Result<T> = std::result::Result<T, zk::Error>;
 
-/// How often a create is tried while others keep deleting its folder.
-const TRIES: usize = 20;
+/// How often a request is tried while others keep deleting the node that it needs.
+pub(super) const TRIES: usize = 20;
 
 struct Create {
     op: Op,
@@ -61,7 +61,7 @@ impl Shared {
         let Plan { creates, deletes, mut questions } = self.plan(ops);
         let mut multi = self.client.new_multi_writer();
         for delete in &deletes {
-            delete.claim.nodes.iter().try_for_each(|node| multi.add_delete(node, None))?;
+            delete.claim.paths().try_for_each(|node| multi.add_delete(node, None))?;
             if delete.with_folder.is_some() {
                 multi.add_delete(&delete.claim.folder, delete.with_folder)?;
             }
@@ -131,8 +131,8 @@ impl Shared {
                         followed: entry.followed && !was_waiting,
                     });
                 }
+                (Verb::Ask(_), _) => unreachable!("a question joins no round"),
                 (_, Some(claim)) => plan.questions.push((op, claim)),
-                (Verb::Ask(_), None) => book.reply(op, Reply::Failed(Error::unsupported("TODO"))),
                 (Verb::Leave | Verb::Renew, None) => book.reply(op, Reply::Gone),
                 (Verb::Join { mode, label, .. }, None) => {
                     let (mode, data) =
@@ -175,7 +175,11 @@ impl Shared {
         plan
     }
 
-    fn session_is_full(&self) -> Error {
+    pub(super) fn ids_too_large(&self) -> Error {
+        Error::unsupported(format!("{} has transaction ids too large for a token", self.address))
+    }
+
+    pub(super) fn session_is_full(&self) -> Error {
         Error::unavailable(format!(
             "this client has as many claims on {} as one session can safely carry ({} KiB of \
              paths); release some, or use more clients",
@@ -217,12 +221,8 @@ impl Shared {
             }
             nodes.push(path);
         }
-        let claim = Arc::new(Claim {
-            id: create.op.claim,
-            folder: Arc::clone(&create.folder),
-            mode: create.mode,
-            nodes,
-        });
+        let claim =
+            Arc::new(Claim::new(create.op.claim, Arc::clone(&create.folder), create.mode, nodes));
         book.path_bytes -= create.weight();
         book.add(Arc::clone(&claim), czxid, self.member.host.now());
         (claim, czxid)
@@ -262,9 +262,11 @@ impl Shared {
                     }
                     return Ok(Some((create.op, claim)));
                 }
-                Err(zk::Error::NoNode) => self.make_folders(&create).await.map(|is_ours| {
-                    hint = if is_ours { Hint::Only(create.op.claim, 0) } else { Hint::Exists };
-                }),
+                Err(zk::Error::NoNode) => {
+                    self.make_folders(&create.folder, create.for_good).await.map(|is_ours| {
+                        hint = if is_ours { Hint::Only(create.op.claim, 0) } else { Hint::Exists };
+                    })
+                }
                 Err(error) => Err(error),
             };
             match outcome {
@@ -285,19 +287,19 @@ impl Shared {
     }
 
     /// Makes the folder, and whichever of its parents are missing. False if somebody else made it.
-    async fn make_folders(&self, create: &Create) -> Result<bool> {
+    pub(super) async fn make_folders(&self, folder: &str, for_good: bool) -> Result<bool> {
         let chroot = &self.address.chroot;
-        let mut missing = vec![&*create.folder];
+        let mut missing = vec![folder];
         while let Some(&path) = missing.last() {
             let ours = path.len() <= chroot.len() || &path[chroot.len()..] == HOME;
-            let (kind, data) = folder_kind(create.for_good || ours);
+            let (kind, data) = folder_kind(for_good || ours);
             let parent = path.rsplit_once('/').map_or("", |(parent, _)| parent);
             match self
                 .client
                 .create(path, data, &kind.with_acls(Acls::new(&self.address.acl)))
                 .await
             {
-                Ok(_) if missing.len() == 1 => return Ok(!create.for_good),
+                Ok(_) if missing.len() == 1 => return Ok(!for_good),
                 Ok(_) | Err(zk::Error::NodeExists) => drop(missing.pop()),
                 Err(zk::Error::NoNode) if !parent.is_empty() => missing.push(parent),
                 Err(error) => return Err(error),
@@ -309,14 +311,15 @@ impl Shared {
     /// Deletes a claim's nodes. The inner result says whether its own node was there, or why it
     /// still is. A claim that stays is put back in the book, for the sweep to try again.
     pub(super) async fn delete(&self, claim: &Arc<Claim>) -> Result<Result<bool>> {
-        // Its own node goes last, so that a reply about it covers the twins too.
-        let deletes: Vec<_> =
-            claim.nodes.iter().rev().map(|node| self.client.delete(node, None)).collect();
+        // Its own node goes after the twins, so that a reply about it covers them too, and before
+        // its flag, so that it never looks exclusive again.
+        let nodes = claim.nodes.iter().rev().chain(claim.flag.get());
+        let deletes: Vec<_> = nodes.map(|node| (node, self.client.delete(node, None))).collect();
         let mut found = false;
-        for delete in deletes {
-            found = match delete.await {
-                Ok(()) => true,
-                Err(zk::Error::NoNode) => false,
+        for (node, delete) in deletes {
+            match delete.await {
+                Ok(()) => found |= *node == claim.nodes[0],
+                Err(zk::Error::NoNode) => {}
                 Err(error) if is_refusal(&error) => {
                     let mut book = self.book();
                     book.add(Arc::clone(claim), None, self.member.host.now());
@@ -324,7 +327,7 @@ impl Shared {
                     return Ok(Err(error));
                 }
                 Err(error) => return Err(error),
-            };
+            }
         }
         Ok(Ok(found))
     }
