@@ -1,7 +1,6 @@
 //! Sorts operations into rounds, and runs the link's tasks on whichever thread polls it.
 //!
-//! A name is in one round at a time. That keeps its operations in order through any retry, and
-//! gives each of its claims a transaction, and so a token, of its own.
+//! A name is in one round at a time. That keeps its operations in order through any retry.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -18,7 +17,7 @@ use super::connection::Connection;
 use super::errors::lost;
 use super::heartbeat::Beat;
 use crate::Result;
-use crate::backend::{Event, Link, Op, Reply, Verb, with_progress};
+use crate::backend::{Event, Link, Mode, Op, Reply, Verb, with_progress};
 use crate::host::BoxFuture;
 
 /// With the longest names, a `multi` of this many stays under half the server's limit of 1 MiB.
@@ -66,9 +65,10 @@ impl ZooKeeperLink {
         }));
     }
 
-    /// Takes, of each ready name, the operations up to its first join.
+    /// Takes, of each ready name, the operations up to its first join, and any like joins of
+    /// readers or permits that follow it.
     fn start_round(&mut self) {
-        let (mut ops, mut names) = (Vec::new(), Vec::new());
+        let (mut ops, mut crowds, mut names) = (Vec::new(), Vec::new(), Vec::new());
         while ops.len() < BATCH
             && let Some(name) = self.ready.pop_front()
         {
@@ -82,11 +82,31 @@ impl ZooKeeperLink {
             {
                 ops.extend(waiting.pop_front());
             }
+            let mode = |op: &Op| match op.verb {
+                Verb::Join { mode, .. } if mode != Mode::Exclusive => Some(mode),
+                _ => None,
+            };
+            if let Some(shared) = ops[first..].last().and_then(mode) {
+                let mut claims: Vec<_> = ops[first..].iter().map(|op| op.claim).collect();
+                let is_alike = |op: &&Op| {
+                    let is_new = !claims.contains(&op.claim);
+                    claims.push(op.claim);
+                    is_new && mode(op) == Some(shared)
+                };
+                let alike = waiting
+                    .iter()
+                    .take(BATCH.saturating_sub(crowds.len()))
+                    .take_while(is_alike)
+                    .count();
+                if alike > 0 {
+                    crowds.extend(ops.pop().into_iter().chain(waiting.drain(..alike)));
+                }
+            }
             names.push(name);
         }
         self.rounds += 1;
         self.spawn(names, |shared| {
-            with_progress(Arc::clone(&shared).round(ops), move || {
+            with_progress(Arc::clone(&shared).round(ops, crowds), move || {
                 shared.book().events.push(Event::Progress)
             })
         });

@@ -57,8 +57,14 @@ struct Plan {
 }
 
 impl Shared {
-    pub(super) async fn round(self: Arc<Self>, ops: Vec<Op>) -> Result<()> {
-        let Plan { creates, deletes, mut questions } = self.plan(ops);
+    /// `crowds` are joins that share their names. Each needs a transaction, and so a token, of its
+    /// own, but they go out together and share a listing.
+    pub(super) async fn round(self: Arc<Self>, ops: Vec<Op>, crowds: Vec<Op>) -> Result<()> {
+        let (plan, crowds) = (self.plan(ops), self.plan(crowds));
+        try_join(self.together(plan), self.one_by_one(crowds)).await.map(drop)
+    }
+
+    async fn together(&self, Plan { creates, deletes, mut questions }: Plan) -> Result<()> {
         let mut multi = self.client.new_multi_writer();
         for delete in &deletes {
             delete.claim.paths().try_for_each(|node| multi.add_delete(node, None))?;
@@ -228,7 +234,7 @@ impl Shared {
         (claim, czxid)
     }
 
-    /// A `multi` fails whole, so its operations are sent again, each on its own and with no guess.
+    /// Sends each operation on its own and with no guess, as when a `multi` has failed whole.
     async fn one_by_one(&self, Plan { creates, deletes, mut questions }: Plan) -> Result<()> {
         let deletes = deletes.into_iter().map(|delete| async move {
             let outcome = self.delete(&delete.claim).await?;
