@@ -1,7 +1,6 @@
 //! Sorts operations into rounds, and runs the link's tasks on whichever thread polls it.
 //!
-//! A name is in one round at a time. That keeps its operations in order through any retry, and
-//! gives each of its claims a transaction, and so a token, of its own.
+//! A name is in one round at a time. That keeps its operations in order through any retry.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -12,18 +11,21 @@ use futures_util::future::abortable;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use zookeeper_client as zk;
 
+use super::asking::watched;
 use super::book::{Chore, Shared};
 use super::connection::Connection;
 use super::errors::lost;
 use super::heartbeat::Beat;
 use crate::Result;
-use crate::backend::{Event, Link, Op, Reply, Verb, with_progress};
+use crate::backend::{Event, Link, Mode, Op, Reply, Verb, with_progress};
 use crate::host::BoxFuture;
 
 /// With the longest names, a `multi` of this many stays under half the server's limit of 1 MiB.
 const BATCH: usize = 64;
 /// While this many rounds are in flight, operations gather for the next.
 const WINDOW: usize = 3;
+/// Claims and beats share the connection with at most this many questions: 2 MiB of full cells.
+const QUESTIONS: usize = 32;
 
 pub(super) struct ZooKeeperLink {
     connection: Connection,
@@ -34,6 +36,7 @@ pub(super) struct ZooKeeperLink {
     /// The operations that wait, for each name that is ready or in a round.
     backlog: HashMap<Arc<str>, VecDeque<Op>>,
     ready: VecDeque<Arc<str>>,
+    questions: VecDeque<Op>,
 }
 
 impl ZooKeeperLink {
@@ -48,6 +51,7 @@ impl ZooKeeperLink {
             rounds: 0,
             backlog: HashMap::new(),
             ready: VecDeque::new(),
+            questions: VecDeque::new(),
         }
     }
 
@@ -61,9 +65,10 @@ impl ZooKeeperLink {
         }));
     }
 
-    /// Takes, of each ready name, the operations up to its first join.
+    /// Takes, of each ready name, the operations up to its first join, and any like joins of
+    /// readers or permits that follow it.
     fn start_round(&mut self) {
-        let (mut ops, mut names) = (Vec::new(), Vec::new());
+        let (mut ops, mut crowds, mut names) = (Vec::new(), Vec::new(), Vec::new());
         while ops.len() < BATCH
             && let Some(name) = self.ready.pop_front()
         {
@@ -77,11 +82,31 @@ impl ZooKeeperLink {
             {
                 ops.extend(waiting.pop_front());
             }
+            let mode = |op: &Op| match op.verb {
+                Verb::Join { mode, .. } if mode != Mode::Exclusive => Some(mode),
+                _ => None,
+            };
+            if let Some(shared) = ops[first..].last().and_then(mode) {
+                let mut claims: Vec<_> = ops[first..].iter().map(|op| op.claim).collect();
+                let is_alike = |op: &&Op| {
+                    let is_new = !claims.contains(&op.claim);
+                    claims.push(op.claim);
+                    is_new && mode(op) == Some(shared)
+                };
+                let alike = waiting
+                    .iter()
+                    .take(BATCH.saturating_sub(crowds.len()))
+                    .take_while(is_alike)
+                    .count();
+                if alike > 0 {
+                    crowds.extend(ops.pop().into_iter().chain(waiting.drain(..alike)));
+                }
+            }
             names.push(name);
         }
         self.rounds += 1;
         self.spawn(names, |shared| {
-            with_progress(Arc::clone(&shared).round(ops), move || {
+            with_progress(Arc::clone(&shared).round(ops, crowds), move || {
                 shared.book().events.push(Event::Progress)
             })
         });
@@ -96,6 +121,33 @@ impl ZooKeeperLink {
                 self.ready.push_back(name);
             }
         }
+    }
+
+    /// Starts the questions that there is room for. False if there are none.
+    fn start_questions(&mut self) -> bool {
+        if self.questions.is_empty() {
+            return false;
+        }
+        let count = self.questions.len().min(QUESTIONS - self.shared.book().questions);
+        if count == 0 {
+            return false;
+        }
+        self.shared.book().questions += count;
+        let ops: Vec<_> = self.questions.drain(..count).collect();
+        // Tasks are first polled in the order of their spawning, so watches precede their reads.
+        for op in &ops {
+            if let Some(subject) = watched(op)
+                && self.shared.book().watches.insert((Arc::clone(&op.name), subject))
+            {
+                self.spawn(Vec::new(), |shared| shared.report_change(op.clone(), subject));
+            }
+        }
+        self.spawn(Vec::new(), |shared| {
+            with_progress(Arc::clone(&shared).serve(ops), move || {
+                shared.book().events.push(Event::Progress)
+            })
+        });
+        true
     }
 
     fn start_chore(&mut self, chore: Chore) {
@@ -128,7 +180,8 @@ impl ZooKeeperLink {
             let starts = self.rounds < WINDOW && !self.ready.is_empty();
             if starts {
                 self.start_round();
-            } else if chores.is_empty() {
+            }
+            if !self.start_questions() && !starts && chores.is_empty() {
                 return Ok(());
             }
             chores.into_iter().for_each(|chore| self.start_chore(chore));
@@ -149,6 +202,10 @@ impl Link for ZooKeeperLink {
     fn send(&mut self, batch: Vec<Op>) {
         let mut book = self.shared.book();
         for op in batch {
+            if op.ask().is_some() {
+                self.questions.push_back(op);
+                continue;
+            }
             let standing = book.claims.get_mut(&op.claim).map(|entry| {
                 entry.heard = op.sent;
                 entry.standing
