@@ -74,7 +74,16 @@ pub(crate) struct Request {
 
 impl Request {
     pub fn new(name: Arc<str>, options: AcquireOptions) -> Result<Self> {
-        let AcquireOptions { timeout, shared, limit, owner, label, max_hold, caller, lapses_when_lost } = options;
+        let AcquireOptions {
+            timeout,
+            shared,
+            limit,
+            owner,
+            label,
+            max_hold,
+            caller,
+            lapses_when_lost,
+        } = options;
         check_name("the lock name", &name)?;
         if let Some(label) = &label {
             check_text("label", label, MAX_LABEL)?;
@@ -96,7 +105,17 @@ impl Request {
         };
         let owner = owner.unwrap_or_else(Owner::new);
         let label = label.map(Arc::from);
-        Ok(Self { name, mode, owner, timeout, label, max_hold, caller, lapses_when_lost, part_of: None })
+        Ok(Self {
+            name,
+            mode,
+            owner,
+            timeout,
+            label,
+            max_hold,
+            caller,
+            lapses_when_lost,
+            part_of: None,
+        })
     }
 
     pub fn is_try(&self) -> bool {

@@ -97,9 +97,16 @@ pub(crate) enum Answer {
         stamp: Stamp,
         written: u64,
     },
-    Claims { claims: Vec<Claimant>, watched: bool },
+    Claims {
+        claims: Vec<Claimant>,
+        watched: bool,
+    },
     /// `next` is the cursor for the rest of this part, and is not empty. `parts` counts them all.
-    Names { names: Vec<String>, next: Option<String>, parts: u32 },
+    Names {
+        names: Vec<String>,
+        next: Option<String>,
+        parts: u32,
+    },
     /// Whether there was such a lease.
     Revoked(bool),
     Findings(Vec<Finding>),

@@ -12,8 +12,8 @@ use crate::blocking::block_on;
 use crate::host::BoxFuture;
 use crate::session::{Sender, Session};
 use crate::{
-    Acquire, AcquireOptions, Acquiring, Cell, Claim, Client, Completion, Entry, Error, Leader, Lease,
-    Page, Result, Task, Write,
+    Acquire, AcquireOptions, Acquiring, Cell, Claim, Client, Completion, Entry, Error, Leader,
+    Lease, Page, Result, Task, Write,
 };
 
 /// How long a blocking call stays away from its host, which may have a signal to handle.

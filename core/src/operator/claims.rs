@@ -50,7 +50,8 @@ impl From<Claimant> for Claim {
             Mode::Permit(limit) => (false, Some(limit)),
             mode => (mode == Mode::Shared, None),
         };
-        let claim = Self { granted, shared, limit, token, revoked, age, remaining, ..Self::default() };
+        let claim =
+            Self { granted, shared, limit, token, revoked, age, remaining, ..Self::default() };
         match who {
             Blocker::Foreign(what) => Self { foreign: Some(what), ..claim },
             Blocker::Holder { identity: Identity { host, pid, language }, label } => {
@@ -72,7 +73,11 @@ pub struct Page {
 }
 
 impl Session {
-    pub(crate) async fn inspect(self: &Arc<Self>, name: &Arc<str>, most: usize) -> Result<Vec<Claimant>> {
+    pub(crate) async fn inspect(
+        self: &Arc<Self>,
+        name: &Arc<str>,
+        most: usize,
+    ) -> Result<Vec<Claimant>> {
         self.ask(name, Question::new(Ask::Inspect { most, watch: false })).await.map(claims)
     }
 }
@@ -89,7 +94,12 @@ impl Client {
         Task::new(self, |session| {
             check_name("the lock name", &name)?;
             Ok(async move {
-                Ok(session.inspect(&name, MOST_CLAIMS).await?.into_iter().map(Claim::from).collect())
+                Ok(session
+                    .inspect(&name, MOST_CLAIMS)
+                    .await?
+                    .into_iter()
+                    .map(Claim::from)
+                    .collect())
             })
         })
     }
@@ -101,7 +111,8 @@ impl Client {
             check_text("the prefix", &prefix, MAX_NAME)?;
             let (part, within) = cursor.unwrap_or("0:").split_once(':').unzip();
             let part = part.and_then(|part| part.parse::<u16>().ok());
-            let part = part.ok_or_else(|| Error::invalid("the cursor is not one that list gave"))?;
+            let part =
+                part.ok_or_else(|| Error::invalid("the cursor is not one that list gave"))?;
             let within = within.filter(|within| !within.is_empty()).map(Arc::from);
             Ok(list(session, prefix, part.into(), within))
         })
@@ -119,10 +130,12 @@ impl Client {
             Ok(async move {
                 let question = Question::new(Ask::Revoke { token, now });
                 match session.ask(&name, Arc::clone(&question)).await? {
-                    Answer::Revoked(false) if question.is_doubted() => Err(Error::unavailable(format!(
-                        "{name:?} has no holder with token {token} now, but a reply was lost, \
+                    Answer::Revoked(false) if question.is_doubted() => {
+                        Err(Error::unavailable(format!(
+                            "{name:?} has no holder with token {token} now, but a reply was lost, \
                          so this call may have revoked it"
-                    ))),
+                        )))
+                    }
                     Answer::Revoked(found) => Ok(found),
                     _ => unreachable!("a revocation was asked for"),
                 }

@@ -75,7 +75,8 @@ impl Client {
                     Ok(()) => examine(&session, &client).await?,
                     Err(error) => vec![Finding::failure("connection", &error)],
                 };
-                let is_broken = findings.iter().any(|it| it.topic != "ttl" && it.severity == Severity::Fault);
+                let is_broken =
+                    findings.iter().any(|it| it.topic != "ttl" && it.severity == Severity::Fault);
                 let Lacks { order, warning, .. } = client.lacks();
                 let guarantees = [
                     ("exclusion", warning),
@@ -94,7 +95,8 @@ impl Client {
 async fn examine(session: &Arc<Session>, client: &Client) -> Result<Vec<Finding>> {
     let (host, lacks) = (&session.host, client.lacks());
     let name = Arc::<str>::from(format!("dlock-doctor:{:032x}", host.random()));
-    let mut findings = vec![Finding::sound("connection", format!("connected to {}", client.store()))];
+    let mut findings =
+        vec![Finding::sound("connection", format!("connected to {}", client.store()))];
     match session.ask(&name, Question::new(Ask::Settings)).await {
         Ok(Answer::Findings(found)) => findings.extend(found),
         Ok(_) => unreachable!("settings were asked for"),
@@ -105,8 +107,11 @@ async fn examine(session: &Arc<Session>, client: &Client) -> Result<Vec<Finding>
     let finding = Finding::sound("ttl", format!("claims outlive their last renewal by {ttl:?}"));
     findings.push(match client.ttl() {
         asked if ttl >= asked => finding,
-        asked => Finding::sound("ttl", format!("the server limits a session to {ttl:?}, below the ttl of {asked:?}"))
-            .fault("raise maxSessionTimeout on every server, or lower ttl"),
+        asked => Finding::sound(
+            "ttl",
+            format!("the server limits a session to {ttl:?}, below the ttl of {asked:?}"),
+        )
+        .fault("raise maxSessionTimeout on every server, or lower ttl"),
     });
 
     let mut trips = Vec::new();
@@ -121,7 +126,8 @@ async fn examine(session: &Arc<Session>, client: &Client) -> Result<Vec<Finding>
         Ok(())
     };
     let judge = |topic, outcome: Result<()>, text: &str| {
-        outcome.map_or_else(|error| Finding::failure(topic, &error), |()| Finding::sound(topic, text))
+        outcome
+            .map_or_else(|error| Finding::failure(topic, &error), |()| Finding::sound(topic, text))
     };
     findings.push(judge("locks", cycles.await, "a lock can be taken and released"));
     if lacks.cells.is_none() {
@@ -133,7 +139,9 @@ async fn examine(session: &Arc<Session>, client: &Client) -> Result<Vec<Finding>
     findings.extend(trips.get(trips.len() / 2).map(|trip| {
         let finding = Finding::sound("round trip", format!("a grant takes {trip:.1?}"));
         match *trip > ttl / 20 {
-            true => finding.warning("raise ttl to at least twenty round trips, or leases will be lost"),
+            true => {
+                finding.warning("raise ttl to at least twenty round trips, or leases will be lost")
+            }
             false => finding,
         }
     }));

@@ -34,8 +34,22 @@ pub struct Histogram {
     sum: Duration,
 }
 
-const BOUNDS: [f64; 14] =
-    [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0, f64::INFINITY];
+const BOUNDS: [f64; 14] = [
+    0.0003,
+    0.001,
+    0.003,
+    0.01,
+    0.03,
+    0.1,
+    0.3,
+    1.0,
+    3.0,
+    10.0,
+    30.0,
+    100.0,
+    1000.0,
+    f64::INFINITY,
+];
 
 impl Histogram {
     pub(crate) fn record(&mut self, duration: Duration) {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::cells::Cells;
 use crate::backend::{
-    Answer, Ask, Blocker, ClaimId, Claimant, Event, Member, Mode, Op, Reply, Verb, grant, limit_differs,
+    Answer, Ask, Blocker, ClaimId, Claimant, Event, Member, Mode, Op, Reply, Verb, grant,
+    limit_differs,
 };
 use crate::host::Instant;
 
@@ -61,7 +62,8 @@ impl Table {
             }
             Some(Ask::List { .. }) => {
                 let is_live = |claims: &VecDeque<Claim>| claims.iter().any(|it| it.expiry > now);
-                let found = self.queues.iter().filter(|(name, it)| name.starts_with(&key) && is_live(it));
+                let found =
+                    self.queues.iter().filter(|(name, it)| name.starts_with(&key) && is_live(it));
                 let names = found.map(|(name, _)| name[member.prefix.len()..].to_owned()).collect();
                 return Reply::Answer(Answer::Names { names, next: None, parts: 1 });
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use redis::{Cmd, Script, Value};
 
 use super::keys::{Keys, SLOTS};
-use super::script::{self, Joined};
+use super::script;
 use crate::backend::ask::bucket;
 use crate::backend::{Answer, Ask, ClaimId, Claimant, Mode, Op, Stamp, Stored};
 
@@ -52,13 +52,16 @@ pub(super) fn encode_alone(command: &mut Cmd, with_source: bool, keys: &Keys, op
 }
 
 fn claimant(value: &Value) -> Option<Claimant> {
-    let [first, Value::Int(age), Value::Int(left), Value::BulkString(terms)] = value.as_sequence()? else {
+    let [first, Value::Int(age), Value::Int(left), Value::BulkString(terms)] =
+        value.as_sequence()?
+    else {
         return None;
     };
     let [age, remaining] = [age, left].map(|it| u64::try_from(*it).ok().map(Duration::from_millis));
     Some(match first {
         Value::Int(token) => {
-            let (who, (mode, revoked)) = (script::unpack_holder(terms)?, script::unpack_standing(terms)?);
+            let (who, (mode, revoked)) =
+                (script::unpack_holder(terms)?, script::unpack_standing(terms)?);
             let token = (*token > 0).then_some(*token as u64);
             Claimant { who, mode, granted: token.is_some(), token, revoked, age, remaining }
         }
@@ -103,12 +106,14 @@ pub(super) fn decode(keys: &Keys, ask: &Ask, value: &Value, watched: bool) -> Op
     Some(match (ask, value.as_sequence().unwrap_or_default()) {
         (Ask::Downgrade(_), _) => Answer::Done,
         (Ask::Revoke { .. }, _) => Answer::Revoked(*value == Int(0)),
-        (Ask::Inspect { .. }, claims) => {
-            Answer::Claims { claims: claims.iter().map(claimant).collect::<Option<_>>()?, watched: false }
-        }
+        (Ask::Inspect { .. }, claims) => Answer::Claims {
+            claims: claims.iter().map(claimant).collect::<Option<_>>()?,
+            watched: false,
+        },
         (Ask::List { .. }, _) => {
             let (cursor, found): (String, Vec<String>) = redis::from_redis_value_ref(value).ok()?;
-            let names = found.iter().filter_map(|key| key.strip_prefix(&keys.prefix)).map(Into::into);
+            let names =
+                found.iter().filter_map(|key| key.strip_prefix(&keys.prefix)).map(Into::into);
             let parts = if keys.sharded { SLOTS.into() } else { 1 };
             Answer::Names { names: names.collect(), next: (cursor != "0").then_some(cursor), parts }
         }

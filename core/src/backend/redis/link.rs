@@ -182,11 +182,18 @@ impl RedisLink {
             return Ok(());
         }
         match (self.in_flight.pop_front(), value) {
-            (Some(Request::Batch(mut call)), info) if matches!(call.ops[0].ask(), Some(Ask::Settings)) => {
+            (Some(Request::Batch(mut call)), info)
+                if matches!(call.ops[0].ask(), Some(Ask::Settings)) =>
+            {
                 let findings = settings::findings(&self.server, &info);
-                events.push(Event::Reply(call.ops.remove(0), Reply::Answer(Answer::Findings(findings))));
+                events.push(Event::Reply(
+                    call.ops.remove(0),
+                    Reply::Answer(Answer::Findings(findings)),
+                ));
             }
-            (Some(Request::Batch(call)), value @ Value::Array(_)) if matches!(Kind::of(&call.ops[0]), Kind::Alone(_)) => {
+            (Some(Request::Batch(call)), value @ Value::Array(_))
+                if matches!(Kind::of(&call.ops[0]), Kind::Alone(_)) =>
+            {
                 self.on_replies(call, &[value], events)?;
             }
             (Some(Request::Batch(call)), Value::ServerError(error)) => {
@@ -234,7 +241,9 @@ impl RedisLink {
         let (replies, grants) = values.split_at(call.ops.len());
         for (op, value) in call.ops.into_iter().zip(replies) {
             let reply = match op.ask() {
-                Some(ask) => asks::decode(&self.keys, ask, value, self.is_watched(&op)).map(Reply::Answer),
+                Some(ask) => {
+                    asks::decode(&self.keys, ask, value, self.is_watched(&op)).map(Reply::Answer)
+                }
                 None => script::decode_reply(&self.server, &op, value),
             };
             let reply = match reply.ok_or_else(|| errors::garbled(&self.server))? {

@@ -128,7 +128,9 @@ impl Store for Redis {
     fn lacks(&self) -> Lacks {
         let reason = match self.address.topology {
             Topology::Redlock => Some("Redlock has only exclusive locks, with no queue"),
-            _ if !self.address.scripts => Some("scripts=off has only exclusive locks, with no queue"),
+            _ if !self.address.scripts => {
+                Some("scripts=off has only exclusive locks, with no queue")
+            }
             _ => None,
         };
         Lacks { cells: reason, queues: reason, downgrade: reason, order: reason, warning: None }

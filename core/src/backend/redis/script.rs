@@ -24,7 +24,7 @@ pub(super) const SOURCE: &str = concat!(
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
 
 /// An argument made of two parts, written without joining them first.
-pub(super) struct Joined<'a>(pub [&'a [u8]; 2]);
+struct Joined<'a>([&'a [u8]; 2]);
 
 impl ToRedisArgs for Joined<'_> {
     fn write_redis_args<W: RedisWrite + ?Sized>(&self, out: &mut W) {
@@ -121,9 +121,8 @@ pub(super) fn encode(
     }
     for ask in batch.iter().filter_map(Op::ask) {
         match ask {
-            Ask::Revoke { token, now } => {
-                command.arg(Joined([if *now { b"N" } else { b"V" }, &(*token as f64).to_be_bytes()]))
-            }
+            Ask::Revoke { token, now } => command
+                .arg(Joined([if *now { b"N" } else { b"V" }, &(*token as f64).to_be_bytes()])),
             _ => command.arg("D"),
         };
     }

@@ -14,8 +14,10 @@ pub(super) fn findings(server: &impl std::fmt::Display, reply: &Value) -> Vec<Fi
     let policy = field("maxmemory_policy");
     let evicts = Finding::sound("eviction", format!("maxmemory-policy is {policy}"));
     let (logs, replicas) = (field("aof_enabled") == "1", field("connected_slaves"));
-    let persistence = Finding::sound("persistence", format!("appendonly is {}", if logs { "on" } else { "off" }));
-    let replication = Finding::sound("replication", format!("it is a primary with {replicas} replicas"));
+    let persistence =
+        Finding::sound("persistence", format!("appendonly is {}", if logs { "on" } else { "off" }));
+    let replication =
+        Finding::sound("replication", format!("it is a primary with {replicas} replicas"));
     vec![
         Finding::sound("version", format!("{server} runs version {version}")),
         match (policy.starts_with("allkeys"), field("maxmemory") == "0") {

@@ -44,7 +44,7 @@ pub(super) enum Subject {
 pub(super) fn watched(op: &Op) -> Option<Subject> {
     match op.ask()? {
         Ask::Read { watch: true, .. } => Some(Subject::Cell),
-        Ask::Holder { watch: true } => Some(Subject::Holder),
+        Ask::Inspect { watch: true, .. } => Some(Subject::Holder),
         _ => None,
     }
 }
@@ -54,7 +54,7 @@ impl Shared {
     pub(super) async fn serve(self: Arc<Self>, ops: Vec<Op>) -> Result<()> {
         let (reads, writes): (Vec<_>, Vec<_>) = ops
             .into_iter()
-            .partition(|op| matches!(op.ask(), Some(Ask::Read { .. } | Ask::Holder { .. })));
+            .partition(|op| matches!(op.ask(), Some(Ask::Read { .. } | Ask::Inspect { .. })));
         let writes = writes.into_iter().map(|op| async {
             let outcome = self.carry_out(&op).await;
             self.conclude(op, outcome)
@@ -91,8 +91,8 @@ impl Shared {
         match op.ask().expect("only questions are served here") {
             Ask::Read { watch, .. } => self.read_cell(&path, *watch).await,
             Ask::Swap { stamp, data } => self.swap(&path, *stamp, data.as_deref()).await,
-            Ask::Holder { watch } => {
-                Ok(Answer::Holder { lease: self.exclusive_lease(&path).await?, watched: *watch })
+            Ask::Inspect { .. } | Ask::List { .. } | Ask::Revoke { .. } | Ask::Settings => {
+                Err(Failure::Question(Error::unsupported("TODO")))
             }
             Ask::Downgrade(claim) => self.downgrade(*claim).await.map(|()| Answer::Done),
         }
@@ -104,7 +104,7 @@ impl Shared {
             Err(Failure::Question(error)) => Reply::Failed(error),
             Err(Failure::Server(error)) if is_refusal(&error) => {
                 let what = match op.ask() {
-                    Some(Ask::Holder { .. }) => "a read of the holder",
+                    Some(Ask::Inspect { .. }) => "a read of the holder",
                     Some(Ask::Downgrade(_)) => "a downgrade",
                     _ => "a cell",
                 };

@@ -67,7 +67,11 @@ impl<D: Database<Connection: RowLocks>> Store for RowMode<D> {
     fn lacks(&self) -> Lacks {
         Lacks {
             cells: None,
-            holder: Some("mode=row cannot name a leader, since a holder's row outlives its lock"),
+            queues: Some("mode=row has no queue to read, and a holder's row outlives its lock"),
+            order: Some("mode=row has no queue"),
+            warning: Some(
+                "mode=row frees a lock when its connection breaks, perhaps before its holder is told",
+            ),
             downgrade: Some("mode=row has no read locks, and so no downgrade"),
         }
     }

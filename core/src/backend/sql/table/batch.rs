@@ -283,7 +283,12 @@ impl<'a> Batch<'a> {
         });
         let downgrades = visit.downgrades.into_iter().map(|op| (op, Reply::Answer(Answer::Done)));
         let observers = visit.observers.into_iter().map(|op| {
-            (op, Reply::Answer(Answer::Holder { lease: front.sole_holder(), watched: false }))
+            (
+                op,
+                Reply::Answer(
+                    Answer::Claims { claims: Vec::new(), watched: false }, /* TODO */
+                ),
+            )
         });
         for (op, reply) in leaves.chain(downgrades).chain(observers) {
             // The caller may exit as soon as it has its answer.
