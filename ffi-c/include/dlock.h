@@ -86,6 +86,12 @@ typedef struct dlock_acquire_options dlock_acquire_options;
 // Cancels the calls that it was given to. Once triggered, it stays so.
 typedef struct dlock_cancel dlock_cancel;
 
+// One holder or waiter. It and its text last as long as the `dlock_claims` that it is part of.
+typedef struct dlock_claim dlock_claim;
+
+// A lock's holders, and then its waiters in their order, when the store was asked.
+typedef struct dlock_claims dlock_claims;
+
 // A connection to a lock store. One is enough for a process.
 typedef struct dlock_client dlock_client;
 
@@ -98,14 +104,25 @@ typedef struct dlock_credentials dlock_credentials;
 // A cell's value at one version. NULL stands for no value.
 typedef struct dlock_entry dlock_entry;
 
+// Durations in seconds, counted as Prometheus counts them. It lasts as long as its
+// `dlock_metrics`.
+typedef struct dlock_histogram dlock_histogram;
+
 // Who led an election when the store was asked. NULL stands for nobody.
 typedef struct dlock_leader dlock_leader;
 
 // A granted lock. It renews itself until it is released or lost.
 typedef struct dlock_lease dlock_lease;
 
+// What one client had done in this process when it was asked. A name in `dlock_lock_all` counts
+// as a lock, and a re-entry does not.
+typedef struct dlock_metrics dlock_metrics;
+
 // Who holds a lease, for re-entry.
 typedef struct dlock_owner dlock_owner;
+
+// Some of the names of locks in use, in no order.
+typedef struct dlock_page dlock_page;
 
 // What an update callback fills in. It lasts only until the callback returns.
 typedef struct dlock_update dlock_update;
@@ -265,6 +282,42 @@ dlock_status dlock_cell_changed(const dlock_client *client,
                                 int64_t timeout_ms,
                                 const dlock_cancel *cancel,
                                 dlock_entry **entry_out);
+
+// Whether it holds the lock. Otherwise it waits. False for NULL.
+bool dlock_claim_granted(const dlock_claim *claim);
+
+// Whether it is a reader's. False for NULL.
+bool dlock_claim_shared(const dlock_claim *claim);
+
+// The semaphore's limit. 0 if the claim is not for a permit, and for NULL.
+int64_t dlock_claim_limit(const dlock_claim *claim);
+
+// A dlock holder's token, for `dlock_revoke`. 0 for any other claim, and for NULL.
+uint64_t dlock_claim_token(const dlock_claim *claim);
+
+// Whether it has been revoked, and is only waiting for its holder to be told. False for NULL.
+bool dlock_claim_revoked(const dlock_claim *claim);
+
+// What it is, if it is not dlock's. Otherwise NULL, as for NULL.
+const char *dlock_claim_foreign(const dlock_claim *claim);
+
+// Its machine's name. NULL if that is unknown, and for NULL.
+const char *dlock_claim_host(const dlock_claim *claim);
+
+// Its process. 0 if that is unknown, and for NULL.
+int64_t dlock_claim_pid(const dlock_claim *claim);
+
+// Its binding's language. NULL if that is unknown, and for NULL.
+const char *dlock_claim_language(const dlock_claim *claim);
+
+// The label that it was given. NULL if it has none, and for NULL.
+const char *dlock_claim_label(const dlock_claim *claim);
+
+// The time since it joined the queue. -1 if that is unknown, and for NULL.
+int64_t dlock_claim_age_ms(const dlock_claim *claim);
+
+// How long the store keeps it if it is not renewed. -1 if that is unknown, and for NULL.
+int64_t dlock_claim_remaining_ms(const dlock_claim *claim);
 
 // Makes a client and connects it, retrying until `connect_timeout`. A NULL `url` means the
 // variable DLOCK_URL, and NULL `options` the defaults.
@@ -445,6 +498,99 @@ void dlock_lease_free(dlock_lease *lease);
 // When this returns, the previous callback will not start again and is not running, unless it
 // is the caller. So do not hold a mutex here that it takes.
 dlock_status dlock_set_log_callback(dlock_log_callback callback, void *user_data);
+
+// Takes a snapshot, which asks nothing of the store and is yours to free. The figures start from
+// zero after a fork, and are zero once the client is closed.
+dlock_status dlock_client_metrics(const dlock_client *client, dlock_metrics **metrics_out);
+
+// Leases that were handed to callers. 0 for NULL.
+uint64_t dlock_metrics_grants(const dlock_metrics *metrics);
+
+// Claims that had to queue. 0 for NULL.
+uint64_t dlock_metrics_waits(const dlock_metrics *metrics);
+
+// Waits that reached their timeout. A try that finds the lock busy is not one. 0 for NULL.
+uint64_t dlock_metrics_timeouts(const dlock_metrics *metrics);
+
+// Leases that ended without a release or a close. 0 for NULL.
+uint64_t dlock_metrics_losses(const dlock_metrics *metrics);
+
+// Renewals that the store failed, or that were under way when a connection broke. 0 for NULL.
+uint64_t dlock_metrics_renewal_failures(const dlock_metrics *metrics);
+
+// The time from each call to its grant. NULL for NULL.
+const dlock_histogram *dlock_metrics_wait(const dlock_metrics *metrics);
+
+// The time from each grant to its release or loss. NULL for NULL.
+const dlock_histogram *dlock_metrics_hold(const dlock_metrics *metrics);
+
+// Frees the snapshot, with its histograms.
+void dlock_metrics_free(dlock_metrics *metrics);
+
+// How many buckets there are. 0 for NULL.
+size_t dlock_histogram_size(const dlock_histogram *histogram);
+
+// The upper bound of the bucket at `index`, from 0. The last is infinity. 0 past the end, and for
+// NULL.
+double dlock_histogram_bound_seconds_at(const dlock_histogram *histogram, size_t index);
+
+// How many durations were no longer than the bound at `index`. 0 past the end, and for NULL.
+uint64_t dlock_histogram_count_at(const dlock_histogram *histogram, size_t index);
+
+// How many durations there were. 0 for NULL.
+uint64_t dlock_histogram_count(const dlock_histogram *histogram);
+
+// The total of the durations. 0 for NULL.
+double dlock_histogram_sum_seconds(const dlock_histogram *histogram);
+
+// Reads the first 1,000 claims on the lock `name`. They are yours to free, even if there are none.
+dlock_status dlock_inspect(const dlock_client *client,
+                           const char *name,
+                           const dlock_cancel *cancel,
+                           dlock_claims **claims_out);
+
+// How many claims there are. 0 for NULL.
+size_t dlock_claims_size(const dlock_claims *claims);
+
+// The claim at `index`, from 0. It lasts as long as `claims`. NULL past the end, and for NULL.
+const dlock_claim *dlock_claims_at(const dlock_claims *claims, size_t index);
+
+// Frees the handle, with each claim and its text. The lock is not affected.
+void dlock_claims_free(dlock_claims *claims);
+
+// Reads a page of the locks in use whose names start with `prefix`, which may be "". `cursor` is
+// NULL for the first page, and then `dlock_page_next` of the one before. The page is yours to
+// free. A name that comes or goes during the listing may be missed, or be given twice.
+dlock_status dlock_list(const dlock_client *client,
+                        const char *prefix,
+                        const char *cursor,
+                        const dlock_cancel *cancel,
+                        dlock_page **page_out);
+
+// How many names the page has. 0 for NULL.
+size_t dlock_page_size(const dlock_page *page);
+
+// The name at `index`, from 0. It lasts as long as `page`. NULL past the end, and for NULL.
+const char *dlock_page_at(const dlock_page *page, size_t index);
+
+// The cursor for the next page. It lasts as long as `page`. NULL for the last page, and for NULL.
+const char *dlock_page_next(const dlock_page *page);
+
+// Frees the page, with its names and its cursor.
+void dlock_page_free(dlock_page *page);
+
+// Takes the lock `name` from the holder with `token`. Its renewals are refused, and the next in
+// line is granted once it has been told or its lease has run out. With `now` the next is granted
+// at once, while the old holder may still believe that it holds.
+//
+// `found_out` says whether there was such a holder, and may be NULL. After `DLOCK_UNAVAILABLE` or
+// `DLOCK_CANCELLED` the holder may have been revoked.
+dlock_status dlock_revoke(const dlock_client *client,
+                          const char *name,
+                          uint64_t token,
+                          bool now,
+                          const dlock_cancel *cancel,
+                          bool *found_out);
 
 // Makes client options that are all at their defaults. Never NULL.
 dlock_client_options *dlock_client_options_new(void);

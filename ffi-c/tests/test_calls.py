@@ -1,4 +1,4 @@
-"""The cases in calls.c, callbacks.c and recipes.c, which make their own assertions."""
+"""The cases in calls.c, callbacks.c, recipes.c and operator.c, which make their own assertions."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ VALGRIND = [
 ]
 CASES = [
     case
-    for file in ("calls.c", "callbacks.c", "recipes.c")
+    for file in ("calls.c", "callbacks.c", "recipes.c", "operator.c")
     for case in re.findall(
         r"CASE\((\w+)\)", (Path(__file__).parent / "programs" / file).read_text()
     )

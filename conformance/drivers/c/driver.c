@@ -224,7 +224,9 @@ static void *obey(void *data) {
         obey_acquire(self);
     } else if (is_recipe(self)) {
         json_t *result = json_null();
-        dlock_status status = obey_recipe(self, named(field(self, "client"))->client, &result);
+        const dlock_client *client = named(field(self, "client"))->client;
+        dlock_status status = is_for_operator(self) ? obey_operator(self, client, &result)
+                                                    : obey_recipe(self, client, &result);
         if (status)
             returned(self, status);
         else

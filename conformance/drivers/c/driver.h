@@ -26,4 +26,8 @@ void say(json_t *message);
 // Blocks in an op for a cell, an election, a latch or a stripe. It may set `result`.
 dlock_status obey_recipe(const line *self, const dlock_client *client, json_t **result);
 
+// The same for an op that an operator's tools would use.
+bool is_for_operator(const line *self);
+dlock_status obey_operator(const line *self, const dlock_client *client, json_t **result);
+
 #endif
