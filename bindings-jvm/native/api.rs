@@ -10,6 +10,7 @@ use dlock_core::{AcquireOptions, Client, Credentials, Options, Owner, Result, Va
 pub use crate::exit::close_at_exit;
 use crate::glue::{Failure, Grant, Message, News, Outcome, Part, Setting, Terms};
 use crate::handles::Table;
+pub use crate::operator::*;
 pub use crate::recipes::*;
 
 pub static CLIENTS: Table<Client> = Table::new();
@@ -193,14 +194,26 @@ pub fn next_news() -> News {
 }
 
 fn outcome(call: i64, result: Result<bridge::Outcome>) -> Outcome {
-    let mut outcome =
-        Outcome { call, grant: None, number: None, entry: None, leader: None, failure: None };
+    let mut outcome = Outcome {
+        call,
+        grant: None,
+        number: None,
+        entry: None,
+        leader: None,
+        claims: None,
+        page: None,
+        failure: None,
+    };
     match result {
         Ok(bridge::Outcome::Nothing) => {}
         Ok(bridge::Outcome::Lease(lease)) => outcome.grant = Some(grant(lease)),
         Ok(bridge::Outcome::Number(number)) => outcome.number = Some(number.cast_signed()),
         Ok(bridge::Outcome::Entry(entry)) => outcome.entry = Some(entry.into()),
         Ok(bridge::Outcome::Leader(leader)) => outcome.leader = Some(leader.into()),
+        Ok(bridge::Outcome::Claims(claims)) => {
+            outcome.claims = Some(claims.into_iter().map(Into::into).collect());
+        }
+        Ok(bridge::Outcome::Page(page)) => outcome.page = Some(page.into()),
         Err(error) => {
             let (kind, message) = (error.kind() as i32, error.to_string());
             outcome.failure = Some(Failure { kind, message });

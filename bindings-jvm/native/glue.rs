@@ -4,6 +4,76 @@ use crate::api;
 use crate::jni::{Bytes, Class, Env};
 use crate::wire::Wire;
 
+/// How many durations were no longer than a bound.
+pub struct Bucket {
+    pub bound: f64,
+    pub count: i64,
+}
+
+impl Wire for Bucket {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            bound: Wire::read(input),
+            count: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.bound.write(output);
+        self.count.write(output);
+    }
+}
+
+/// A holder or a waiter.
+pub struct Claim {
+    pub granted: bool,
+    pub shared: bool,
+    pub limit: Option<i32>,
+    pub token: Option<i64>,
+    pub revoked: bool,
+    pub foreign: Option<String>,
+    pub host: Option<String>,
+    pub pid: Option<i64>,
+    pub language: Option<String>,
+    pub label: Option<String>,
+    pub age: Option<f64>,
+    pub remaining: Option<f64>,
+}
+
+impl Wire for Claim {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            granted: Wire::read(input),
+            shared: Wire::read(input),
+            limit: Wire::read(input),
+            token: Wire::read(input),
+            revoked: Wire::read(input),
+            foreign: Wire::read(input),
+            host: Wire::read(input),
+            pid: Wire::read(input),
+            language: Wire::read(input),
+            label: Wire::read(input),
+            age: Wire::read(input),
+            remaining: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.granted.write(output);
+        self.shared.write(output);
+        self.limit.write(output);
+        self.token.write(output);
+        self.revoked.write(output);
+        self.foreign.write(output);
+        self.host.write(output);
+        self.pid.write(output);
+        self.language.write(output);
+        self.label.write(output);
+        self.age.write(output);
+        self.remaining.write(output);
+    }
+}
+
 /// A cell's value, with its write time in milliseconds since 1970.
 pub struct Entry {
     pub value: Vec<u8>,
@@ -73,6 +143,29 @@ impl Wire for Grant {
     }
 }
 
+/// Durations, with their number and their total.
+pub struct Histogram {
+    pub buckets: Vec<Bucket>,
+    pub count: i64,
+    pub sum: f64,
+}
+
+impl Wire for Histogram {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            buckets: Wire::read(input),
+            count: Wire::read(input),
+            sum: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.buckets.write(output);
+        self.count.write(output);
+        self.sum.write(output);
+    }
+}
+
 /// Who leads an election.
 pub struct Leader {
     pub value: String,
@@ -113,6 +206,41 @@ impl Wire for Message {
     }
 }
 
+/// What a client has done.
+pub struct Metrics {
+    pub grants: i64,
+    pub waits: i64,
+    pub timeouts: i64,
+    pub losses: i64,
+    pub renewal_failures: i64,
+    pub wait_time: Histogram,
+    pub hold_time: Histogram,
+}
+
+impl Wire for Metrics {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            grants: Wire::read(input),
+            waits: Wire::read(input),
+            timeouts: Wire::read(input),
+            losses: Wire::read(input),
+            renewal_failures: Wire::read(input),
+            wait_time: Wire::read(input),
+            hold_time: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.grants.write(output);
+        self.waits.write(output);
+        self.timeouts.write(output);
+        self.losses.write(output);
+        self.renewal_failures.write(output);
+        self.wait_time.write(output);
+        self.hold_time.write(output);
+    }
+}
+
 /// All that has happened since the last news.
 pub struct News {
     pub outcomes: Vec<Outcome>,
@@ -140,6 +268,8 @@ pub struct Outcome {
     pub number: Option<i64>,
     pub entry: Option<Entry>,
     pub leader: Option<Leader>,
+    pub claims: Option<Vec<Claim>>,
+    pub page: Option<Page>,
     pub failure: Option<Failure>,
 }
 
@@ -151,6 +281,8 @@ impl Wire for Outcome {
             number: Wire::read(input),
             entry: Wire::read(input),
             leader: Wire::read(input),
+            claims: Wire::read(input),
+            page: Wire::read(input),
             failure: Wire::read(input),
         }
     }
@@ -161,7 +293,29 @@ impl Wire for Outcome {
         self.number.write(output);
         self.entry.write(output);
         self.leader.write(output);
+        self.claims.write(output);
+        self.page.write(output);
         self.failure.write(output);
+    }
+}
+
+/// Some locks' names, and the cursor for more unless they are the last.
+pub struct Page {
+    pub names: Vec<String>,
+    pub next: Option<String>,
+}
+
+impl Wire for Page {
+    fn read(input: &mut &[u8]) -> Self {
+        Self {
+            names: Wire::read(input),
+            next: Wire::read(input),
+        }
+    }
+
+    fn write(&self, output: &mut Vec<u8>) {
+        self.names.write(output);
+        self.next.write(output);
     }
 }
 
@@ -368,6 +522,29 @@ extern "system" fn Java_dev_dlock_Native_clientFree0(env: Env, class: Class, cli
 
 // SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
 #[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientInspect0(env: Env, class: Class, client: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let lock_name: String = Wire::read(input);
+        let result: i64 = api::client_inspect(client, lock_name)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientList0(env: Env, class: Class, client: i64, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let prefix: String = Wire::read(input);
+        let cursor: Option<String> = Wire::read(input);
+        let result: i64 = api::client_list(client, prefix, cursor)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
 extern "system" fn Java_dev_dlock_Native_clientLockAll0(env: Env, class: Class, client: i64, once: bool, packed: Bytes) -> i64 {
     env.run(class, || {
         let input = &mut &env.unpack(packed)[..];
@@ -375,6 +552,15 @@ extern "system" fn Java_dev_dlock_Native_clientLockAll0(env: Env, class: Class, 
         let terms: Terms = Wire::read(input);
         let result: i64 = api::client_lock_all(client, once, name_list, terms)?;
         Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientMetrics0(env: Env, class: Class, client: i64) -> Bytes {
+    env.run(class, || {
+        let result: Metrics = api::client_metrics(client)?;
+        Ok(env.pack(&result))
     })
 }
 
@@ -408,6 +594,17 @@ extern "system" fn Java_dev_dlock_Native_clientOnce0(env: Env, class: Class, cli
 extern "system" fn Java_dev_dlock_Native_clientReady0(env: Env, class: Class, client: i64) -> i64 {
     env.run(class, || {
         let result: i64 = api::client_ready(client)?;
+        Ok(result)
+    })
+}
+
+// SAFETY: JNI reserves this name for the method of `Native` that has the same signature.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_dlock_Native_clientRevoke0(env: Env, class: Class, client: i64, token: i64, now: bool, packed: Bytes) -> i64 {
+    env.run(class, || {
+        let input = &mut &env.unpack(packed)[..];
+        let lock_name: String = Wire::read(input);
+        let result: i64 = api::client_revoke(client, lock_name, token, now)?;
         Ok(result)
     })
 }

@@ -6,5 +6,6 @@ mod exit;
 mod glue;
 mod handles;
 mod jni;
+mod operator;
 mod recipes;
 mod wire;

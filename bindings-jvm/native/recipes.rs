@@ -9,11 +9,11 @@ use dlock_core::{Client, Error, ErrorKind, Result};
 use crate::api::{CALLS, CLIENTS, duration};
 use crate::glue::{Entry, Leader, Terms};
 
-fn call<C: Into<Call>>(client: i64, make: impl FnOnce(Client) -> C) -> Result<i64> {
+pub(crate) fn call<C: Into<Call>>(client: i64, make: impl FnOnce(Client) -> C) -> Result<i64> {
     Ok(CALLS.add(make(CLIENTS.get(client)?).into()))
 }
 
-fn unsigned(what: &str, number: i64) -> Result<u64> {
+pub(crate) fn unsigned(what: &str, number: i64) -> Result<u64> {
     number.try_into().map_err(|_| {
         Error::new(
             ErrorKind::InvalidArgument,

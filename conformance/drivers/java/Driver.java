@@ -91,6 +91,9 @@ final class Driver extends Thread {
         }
       }
       case "close" -> close(client);
+      case "inspect", "list", "revoke", "metrics" -> {
+        return Map.of("result", new OperatorOps(this, client).obey());
+      }
       default -> {
         return Collections.singletonMap("result", new RecipeOps(this, client).obey());
       }

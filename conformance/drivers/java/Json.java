@@ -2,8 +2,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 
-/** As much JSON as the driver protocol has: it reads no nested objects, and writes no lists. */
+/** As much JSON as the driver protocol has: it reads no nested objects. */
 final class Json {
   private final String line;
   private int at;
@@ -27,24 +28,26 @@ final class Json {
     return fields;
   }
 
-  static String write(Map<?, ?> fields) {
-    var out = new StringBuilder("{");
-    for (var field : fields.entrySet()) {
-      quote((String) field.getKey(), out.append(out.length() > 1 ? "," : ""));
-      out.append(':');
-      if (field.getValue() instanceof String text) {
-        quote(text, out);
-      } else if (field.getValue() instanceof Map<?, ?> inner) {
-        out.append(write(inner));
-      } else {
-        out.append(field.getValue());
+  static String write(Object value) {
+    if (value instanceof Map<?, ?> fields) {
+      var out = new StringJoiner(",", "{", "}");
+      for (var field : fields.entrySet()) {
+        out.add(write(field.getKey()).concat(":").concat(write(field.getValue())));
       }
+      return out.toString();
     }
-    return out.append('}').toString();
+    if (value instanceof List<?> items) {
+      var out = new StringJoiner(",", "[", "]");
+      for (Object item : items) {
+        out.add(write(item));
+      }
+      return out.toString();
+    }
+    return value instanceof String text ? quote(text) : String.valueOf(value);
   }
 
-  private static void quote(String text, StringBuilder out) {
-    out.append('"');
+  private static String quote(String text) {
+    var out = new StringBuilder("\"");
     for (char unit : text.toCharArray()) {
       if (unit < ' ' || unit > '~' || unit == '"' || unit == '\\') {
         out.append("\\u").append(Integer.toHexString(0x10000 | unit), 1, 5);
@@ -52,7 +55,7 @@ final class Json {
         out.append(unit);
       }
     }
-    out.append('"');
+    return out.append('"').toString();
   }
 
   private char next() {

@@ -12,6 +12,54 @@ final class Native {
     throw DlockException.of(kind, new Wire.Reader(message).text());
   }
 
+  /** How many durations were no longer than a bound. */
+  record Bucket(double bound, long count) {
+    static Bucket read(Wire.Reader in) {
+      return new Bucket(
+          in.f64(),
+          in.i64());
+    }
+
+    void write(Wire.Writer out) {
+      out.f64(bound);
+      out.i64(count);
+    }
+  }
+
+  /** A holder or a waiter. */
+  record Claim(boolean granted, boolean shared, Integer limit, Long token, boolean revoked, String foreign, String host, Long pid, String language, String label, Double age, Double remaining) {
+    static Claim read(Wire.Reader in) {
+      return new Claim(
+          in.bool(),
+          in.bool(),
+          in.bool() ? in.i32() : null,
+          in.bool() ? in.i64() : null,
+          in.bool(),
+          in.bool() ? in.text() : null,
+          in.bool() ? in.text() : null,
+          in.bool() ? in.i64() : null,
+          in.bool() ? in.text() : null,
+          in.bool() ? in.text() : null,
+          in.bool() ? in.f64() : null,
+          in.bool() ? in.f64() : null);
+    }
+
+    void write(Wire.Writer out) {
+      out.bool(granted);
+      out.bool(shared);
+      if (out.present(limit)) out.i32(limit);
+      if (out.present(token)) out.i64(token);
+      out.bool(revoked);
+      if (out.present(foreign)) out.text("the foreign", foreign);
+      if (out.present(host)) out.text("the host", host);
+      if (out.present(pid)) out.i64(pid);
+      if (out.present(language)) out.text("the language", language);
+      if (out.present(label)) out.text("the label", label);
+      if (out.present(age)) out.f64(age);
+      if (out.present(remaining)) out.f64(remaining);
+    }
+  }
+
   /** A cell's value, with its write time in milliseconds since 1970. */
   record Entry(byte[] value, long version, long written) {
     static Entry read(Wire.Reader in) {
@@ -60,6 +108,22 @@ final class Native {
     }
   }
 
+  /** Durations, with their number and their total. */
+  record Histogram(List<Bucket> buckets, long count, double sum) {
+    static Histogram read(Wire.Reader in) {
+      return new Histogram(
+          in.list(() -> Bucket.read(in)),
+          in.i64(),
+          in.f64());
+    }
+
+    void write(Wire.Writer out) {
+      for (var bucketsItem : out.counted(buckets)) bucketsItem.write(out);
+      out.i64(count);
+      out.f64(sum);
+    }
+  }
+
   /** Who leads an election. */
   record Leader(String value, long token) {
     static Leader read(Wire.Reader in) {
@@ -88,6 +152,30 @@ final class Native {
     }
   }
 
+  /** What a client has done. */
+  record Metrics(long grants, long waits, long timeouts, long losses, long renewalFailures, Histogram waitTime, Histogram holdTime) {
+    static Metrics read(Wire.Reader in) {
+      return new Metrics(
+          in.i64(),
+          in.i64(),
+          in.i64(),
+          in.i64(),
+          in.i64(),
+          Histogram.read(in),
+          Histogram.read(in));
+    }
+
+    void write(Wire.Writer out) {
+      out.i64(grants);
+      out.i64(waits);
+      out.i64(timeouts);
+      out.i64(losses);
+      out.i64(renewalFailures);
+      waitTime.write(out);
+      holdTime.write(out);
+    }
+  }
+
   /** All that has happened since the last news. */
   record News(List<Outcome> outcomes, List<Message> messages) {
     static News read(Wire.Reader in) {
@@ -103,7 +191,7 @@ final class Native {
   }
 
   /** How a call ended: with one of these at most. */
-  record Outcome(long call, Grant grant, Long number, Entry entry, Leader leader, Failure failure) {
+  record Outcome(long call, Grant grant, Long number, Entry entry, Leader leader, List<Claim> claims, Page page, Failure failure) {
     static Outcome read(Wire.Reader in) {
       return new Outcome(
           in.i64(),
@@ -111,6 +199,8 @@ final class Native {
           in.bool() ? in.i64() : null,
           in.bool() ? Entry.read(in) : null,
           in.bool() ? Leader.read(in) : null,
+          in.bool() ? in.list(() -> Claim.read(in)) : null,
+          in.bool() ? Page.read(in) : null,
           in.bool() ? Failure.read(in) : null);
     }
 
@@ -120,7 +210,23 @@ final class Native {
       if (out.present(number)) out.i64(number);
       if (out.present(entry)) entry.write(out);
       if (out.present(leader)) leader.write(out);
+      if (out.present(claims)) for (var claimsItem : out.counted(claims)) claimsItem.write(out);
+      if (out.present(page)) page.write(out);
       if (out.present(failure)) failure.write(out);
+    }
+  }
+
+  /** Some locks' names, and the cursor for more unless they are the last. */
+  record Page(List<String> names, String next) {
+    static Page read(Wire.Reader in) {
+      return new Page(
+          in.list(() -> in.text()),
+          in.bool() ? in.text() : null);
+    }
+
+    void write(Wire.Writer out) {
+      for (var namesItem : out.counted(names)) out.text("the names", namesItem);
+      if (out.present(next)) out.text("the next", next);
     }
   }
 
@@ -279,6 +385,25 @@ final class Native {
 
   private static native void clientFree0(long client);
 
+  /** Makes a call that ends with the lock's claims. */
+  static long clientInspect(long client, String lockName) {
+    var out = new Wire.Writer();
+    out.text("the lock name", lockName);
+    return clientInspect0(client, out.bytes());
+  }
+
+  private static native long clientInspect0(long client, byte[] packed);
+
+  /** Makes a call that ends with a page of names: the first, without a cursor. */
+  static long clientList(long client, String prefix, String cursor) {
+    var out = new Wire.Writer();
+    out.text("the prefix", prefix);
+    if (out.present(cursor)) out.text("the cursor", cursor);
+    return clientList0(client, out.bytes());
+  }
+
+  private static native long clientList0(long client, byte[] packed);
+
   /** Makes a call that acquires several names as one lease. */
   static long clientLockAll(long client, boolean once, List<String> nameList, Terms terms) {
     var out = new Wire.Writer();
@@ -288,6 +413,14 @@ final class Native {
   }
 
   private static native long clientLockAll0(long client, boolean once, byte[] packed);
+
+  /** A snapshot of the client's figures. */
+  static Metrics clientMetrics(long client) {
+    var in = new Wire.Reader(clientMetrics0(client));
+    return Metrics.read(in);
+  }
+
+  private static native byte[] clientMetrics0(long client);
 
   /** Checks the address and settings. The client connects at first use. */
   static long clientNew(String address, List<Setting> settings, Long desk) {
@@ -316,6 +449,15 @@ final class Native {
   }
 
   private static native long clientReady0(long client);
+
+  /** Makes a call that revokes, and ends with 1 if the token had a holder, or else 0. */
+  static long clientRevoke(long client, String lockName, long token, boolean now) {
+    var out = new Wire.Writer();
+    out.text("the lock name", lockName);
+    return clientRevoke0(client, token, now, out.bytes());
+  }
+
+  private static native long clientRevoke0(long client, long token, boolean now, byte[] packed);
 
   /** Has every client closed when the process exits, which is after the JVM has stopped. */
   static void closeAtExit(boolean threadsRemain) {

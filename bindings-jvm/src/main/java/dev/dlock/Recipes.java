@@ -6,16 +6,12 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.LongUnaryOperator;
 
 /**
  * The methods of {@link Client} that start a recipe. They are not final, so that the compiler gives
  * {@code Client} public copies, which reflection can call.
  */
-abstract sealed class Recipes permits Client {
-  /** Makes a native call from the client's handle. */
-  abstract long call(LongUnaryOperator make);
-
+abstract sealed class Recipes extends Operations permits Client {
   /**
    * Waits for several exclusive locks, for as long as it takes.
    *
