@@ -6,9 +6,11 @@ use std::time::SystemTime;
 
 use dlock_core::bridge::{self, HostLease, Outcome};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::bell::Bell;
 use crate::convert::OrRaise;
+use crate::operator;
 
 #[pyclass(module = "dlock._native")]
 pub struct Call {
@@ -77,7 +79,7 @@ impl Call {
         self.lease.is_some()
     }
 
-    /// A new version or a count; zero if the call yielded neither.
+    /// A new version, a count, or 1 for a revocation that found its holder; otherwise zero.
     #[getter]
     fn number(&self) -> u64 {
         if let Outcome::Number(number) = self.outcome { number } else { 0 }
@@ -93,6 +95,19 @@ impl Call {
     fn leader(&self) -> Option<(&str, u64)> {
         let Outcome::Leader(leader) = &self.outcome else { return None };
         Some((&leader.value, leader.token))
+    }
+
+    #[getter]
+    fn claims<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyTuple>>> {
+        let Outcome::Claims(claims) = &self.outcome else { return Ok(Vec::new()) };
+        claims.iter().map(|claim| operator::claim(py, claim)).collect()
+    }
+
+    /// Some locks' names, and the cursor for more.
+    #[getter]
+    fn page(&self) -> (&[String], Option<&str>) {
+        let Outcome::Page(page) = &self.outcome else { return (&[], None) };
+        (&page.names, page.next.as_deref())
     }
 
     /// Cancels the call, and releases its lease if it got one.

@@ -2,11 +2,12 @@
 
 use dlock_core::{AcquireOptions, Client, Credentials, Options, bridge};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::call::Call;
 use crate::convert::{self, Any, OrRaise};
 use crate::lease::Owner;
+use crate::operator;
 
 /// The arguments of an acquire, as `dlock._common.Terms` orders them.
 type Terms<'py> =
@@ -129,6 +130,27 @@ impl Core {
             let name = convert::text("the lock name", name)?;
             Ok(self.0.once(name, convert::duration("cooldown", cooldown)?).options(options))
         })
+    }
+
+    fn inspect(&self, name: &Any<'_>) -> PyResult<Call> {
+        Call::start(name.py(), || Ok(self.0.inspect(convert::text("the lock name", name)?)))
+    }
+
+    fn list(&self, prefix: &Any<'_>, cursor: Option<&str>) -> PyResult<Call> {
+        Call::start(prefix.py(), || Ok(self.0.list(convert::text("the prefix", prefix)?, cursor)))
+    }
+
+    fn revoke(&self, name: &Any<'_>, token: &Any<'_>, now: &Any<'_>) -> PyResult<Call> {
+        Call::start(name.py(), || {
+            let name = convert::text("the lock name", name)?;
+            // Not by truth: the string "false" must not choose the unsafe form.
+            let now = now.extract().map_err(|_| convert::wrong_type("now", "a bool", now))?;
+            Ok(self.0.revoke(name, convert::natural("token", token)?, now))
+        })
+    }
+
+    fn metrics<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        operator::metrics(py, &self.0.metrics())
     }
 
     fn force_panic(&self, py: Python<'_>) -> PyResult<()> {

@@ -6,6 +6,7 @@ mod client;
 mod convert;
 mod exit;
 mod lease;
+mod operator;
 mod recipes;
 
 use std::sync::atomic::{AtomicBool, Ordering};

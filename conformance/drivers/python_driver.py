@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import ctypes
+import dataclasses
 import inspect
 import json
 import sys
@@ -37,7 +38,19 @@ def plain(result: object) -> object:
             return {"value": result.text, "version": version, "written": written.timestamp()}
         case dlock.Leader(value, token):
             return {"value": value, "token": token}
+        case dlock.Claim():
+            return dataclasses.asdict(result)
+        case dlock.Histogram(buckets, _, total):
+            return {"counts": [count for _, count in buckets], "sum": total}
+        case dlock.Metrics():
+            return {it.name: plain(getattr(result, it.name)) for it in dataclasses.fields(result)}
+        case list():
+            return [plain(item) for item in result]
     return result
+
+
+async def gather(items: Any) -> list[Any]:
+    return [item async for item in items] if inspect.isasyncgen(items) else list(items)
 
 
 async def follow(line: Line, items: Any) -> None:
@@ -47,7 +60,7 @@ async def follow(line: Line, items: Any) -> None:
 
 
 def recipe(client: Any, line: Line) -> Any:
-    """Starts an op on a cell, an election or a latch."""
+    """Starts an op on a cell, an election or a latch, or one of an operator's."""
     name, conditions = line["name"], given(line, "if_version", "token")
     match line["op"]:
         case "get":
@@ -74,6 +87,14 @@ def recipe(client: Any, line: Line) -> Any:
             return client.latch(name, line["count"]).delete()
         case "stripe":
             return dlock.stripe(name, line["key"], line["stripes"])
+        case "inspect":
+            return client.inspect(name)
+        case "list":
+            return gather(client.list(name))
+        case "revoke":
+            return client.revoke(name, line["token"], **given(line, "now"))
+        case "metrics":
+            return client.metrics()
         case other:
             raise ValueError(f"unknown op {other}")
 

@@ -23,6 +23,7 @@ from dlock._errors import (
     Unsupported,
 )
 from dlock._native import VERSION, Owner, stripe
+from dlock._operator import Claim, Histogram, Metrics
 from dlock._recipes import Cell, Election, Latch
 from dlock._values import Entry, Leader
 
@@ -30,6 +31,7 @@ __version__ = VERSION
 __all__ = [
     "Cancelled",
     "Cell",
+    "Claim",
     "Client",
     "Closed",
     "Conflict",
@@ -37,12 +39,14 @@ __all__ = [
     "Election",
     "Entry",
     "Error",
+    "Histogram",
     "Internal",
     "InvalidArgument",
     "Latch",
     "Leader",
     "Lease",
     "LockLost",
+    "Metrics",
     "Owner",
     "Scope",
     "Timeout",

@@ -6,20 +6,14 @@ import inspect
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from dlock import _events, _native, _owners
+from dlock import _native, _owners
 from dlock._common import Duration
 from dlock._errors import InvalidArgument
-from dlock._loops import finish
+from dlock._loops import run
 from dlock._values import Entry, Leader, Value, entry_of, leader_of
 
 if TYPE_CHECKING:
     from dlock.aio import Client, Lease
-
-
-async def _run(call: _native.Call) -> _native.Call:
-    _events.start()
-    await finish(call)
-    return call
 
 
 class Cell:
@@ -32,7 +26,7 @@ class Cell:
 
     async def get(self) -> Entry | None:
         """Reads the cell. `None` means that it has no value."""
-        return entry_of(await _run(self._cell.get()))
+        return entry_of(await run(self._cell.get()))
 
     async def set(
         self, value: Value, *, if_version: int | None = None, token: int | None = None
@@ -42,11 +36,11 @@ class Cell:
         Raises `Conflict` if the cell's version is not `if_version`, where 0 stands for no value,
         or if a higher token than `token` has written.
         """
-        return (await _run(self._cell.set(value, if_version, token))).number
+        return (await run(self._cell.set(value, if_version, token))).number
 
     async def delete(self, *, if_version: int | None = None, token: int | None = None) -> None:
         """Removes the value, if any, on the conditions of `set`. With a token the fence stays."""
-        await _run(self._cell.delete(if_version, token))
+        await run(self._cell.delete(if_version, token))
 
     async def update(self, function: Callable[[bytes | None], Value | Awaitable[Value]]) -> int:
         """Replaces the value with what `function` makes of it, and returns the new version.
@@ -61,14 +55,14 @@ class Cell:
             new = function(old)
             if inspect.isawaitable(new):
                 new = await new
-            call = await _run(self._cell.offer(version, new))
+            call = await run(self._cell.offer(version, new))
             if call.number:
                 return call.number
             seen = entry_of(call)
 
     async def changed(self, version: int, timeout: Duration | None = None) -> Entry | None:
         """Waits until the version is not `version`, where 0 stands for no value."""
-        return entry_of(await _run(self._cell.changed(version, timeout)))
+        return entry_of(await run(self._cell.changed(version, timeout)))
 
     async def watch(self) -> AsyncGenerator[Entry | None, None]:
         """Yields the entry now, and then after each change. It may skip some, never the last."""
@@ -95,11 +89,11 @@ class Election:
 
     async def leader(self) -> Leader | None:
         """Reads who leads. One that has died is reported until its lease lapses."""
-        return leader_of(await _run(self._election.leader()))
+        return leader_of(await run(self._election.leader()))
 
     async def changed(self, token: int, timeout: Duration | None = None) -> Leader | None:
         """Waits until the leader's token is not `token`, where 0 stands for no leader."""
-        return leader_of(await _run(self._election.changed(token, timeout)))
+        return leader_of(await run(self._election.changed(token, timeout)))
 
     async def observe(self) -> AsyncGenerator[Leader | None, None]:
         """Yields the leader now, and then after each change. It may skip short terms."""
@@ -119,16 +113,16 @@ class Latch:
 
     async def count_down(self, key: str | None = None) -> int:
         """Counts one arrival, and returns how many are left. Calls with one `key` count once."""
-        return (await _run(self._latch.count_down(key))).number
+        return (await run(self._latch.count_down(key))).number
 
     async def remaining(self) -> int:
         """How many have yet to arrive."""
-        return (await _run(self._latch.remaining())).number
+        return (await run(self._latch.remaining())).number
 
     async def wait(self, timeout: Duration | None = None) -> None:
         """Returns once all have arrived, or raises `Timeout`."""
-        await _run(self._latch.opened(timeout))
+        await run(self._latch.opened(timeout))
 
     async def delete(self) -> None:
         """Removes the latch, so that its name starts again from `count`."""
-        await _run(self._latch.delete())
+        await run(self._latch.delete())

@@ -19,6 +19,7 @@ from dlock._common import (
     release_quietly,
 )
 from dlock._errors import Error, InvalidArgument
+from dlock._operator import Operator
 from dlock._recipes import Cell, Election, Latch
 from dlock._waits import finish
 
@@ -122,7 +123,7 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
         return locked
 
 
-class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
+class Client(ClientBase[Scope[Lease], Scope[Lease | None]], Operator):
     """A handle to a lock store, safe to share between threads and to keep across a fork."""
 
     _scope = Scope

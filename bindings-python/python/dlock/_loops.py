@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine, Generator
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
+from dlock import _events
 from dlock._native import Bell, Call
 
 
@@ -46,6 +47,13 @@ async def finish(call: Call) -> None:
         call.abandon()
         port.waiters.pop(tag, None)
         raise
+
+
+async def run(call: Call) -> Call:
+    """Finishes a call that yields anything but a lease."""
+    _events.start()
+    await finish(call)
+    return call
 
 
 class Insistent(Coroutine[Any, Any, None]):

@@ -6,25 +6,14 @@ import inspect
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING
 
-from dlock import _events, _native, _owners
+from dlock import _native, _owners
 from dlock._common import Duration
 from dlock._errors import InvalidArgument
 from dlock._values import Entry, Leader, Value, entry_of, leader_of
-from dlock._waits import finish
+from dlock._waits import run
 
 if TYPE_CHECKING:
     from dlock._blocking import Client, Lease
-
-
-def _run(call: _native.Call) -> _native.Call:
-    try:
-        _events.start()
-        finish(call)
-    except BaseException:
-        # The traceback would keep the call alive.
-        call.abandon()
-        raise
-    return call
 
 
 class Cell:
@@ -37,7 +26,7 @@ class Cell:
 
     def get(self) -> Entry | None:
         """Reads the cell. `None` means that it has no value."""
-        return entry_of(_run(self._cell.get()))
+        return entry_of(run(self._cell.get()))
 
     def set(self, value: Value, *, if_version: int | None = None, token: int | None = None) -> int:
         """Writes `value`, a str as UTF-8, and returns the new version.
@@ -45,11 +34,11 @@ class Cell:
         Raises `Conflict` if the cell's version is not `if_version`, where 0 stands for no value,
         or if a higher token than `token` has written.
         """
-        return _run(self._cell.set(value, if_version, token)).number
+        return run(self._cell.set(value, if_version, token)).number
 
     def delete(self, *, if_version: int | None = None, token: int | None = None) -> None:
         """Removes the value, if any, on the conditions of `set`. With a token the fence stays."""
-        _run(self._cell.delete(if_version, token))
+        run(self._cell.delete(if_version, token))
 
     def update(self, function: Callable[[bytes | None], Value]) -> int:
         """Replaces the value with what `function` makes of it, and returns the new version.
@@ -61,14 +50,14 @@ class Cell:
         seen = self.get()
         while True:
             old, version = (seen.value, seen.version) if seen else (None, 0)
-            call = _run(self._cell.offer(version, function(old)))
+            call = run(self._cell.offer(version, function(old)))
             if call.number:
                 return call.number
             seen = entry_of(call)
 
     def changed(self, version: int, timeout: Duration | None = None) -> Entry | None:
         """Waits until the version is not `version`, where 0 stands for no value."""
-        return entry_of(_run(self._cell.changed(version, timeout)))
+        return entry_of(run(self._cell.changed(version, timeout)))
 
     def watch(self) -> Generator[Entry | None, None, None]:
         """Yields the entry now, and then after each change. It may skip some, never the last."""
@@ -95,11 +84,11 @@ class Election:
 
     def leader(self) -> Leader | None:
         """Reads who leads. One that has died is reported until its lease lapses."""
-        return leader_of(_run(self._election.leader()))
+        return leader_of(run(self._election.leader()))
 
     def changed(self, token: int, timeout: Duration | None = None) -> Leader | None:
         """Waits until the leader's token is not `token`, where 0 stands for no leader."""
-        return leader_of(_run(self._election.changed(token, timeout)))
+        return leader_of(run(self._election.changed(token, timeout)))
 
     def observe(self) -> Generator[Leader | None, None, None]:
         """Yields the leader now, and then after each change. It may skip short terms."""
@@ -119,16 +108,16 @@ class Latch:
 
     def count_down(self, key: str | None = None) -> int:
         """Counts one arrival, and returns how many are left. Calls with one `key` count once."""
-        return _run(self._latch.count_down(key)).number
+        return run(self._latch.count_down(key)).number
 
     def remaining(self) -> int:
         """How many have yet to arrive."""
-        return _run(self._latch.remaining()).number
+        return run(self._latch.remaining()).number
 
     def wait(self, timeout: Duration | None = None) -> None:
         """Returns once all have arrived, or raises `Timeout`."""
-        _run(self._latch.opened(timeout))
+        run(self._latch.opened(timeout))
 
     def delete(self) -> None:
         """Removes the latch, so that its name starts again from `count`."""
-        _run(self._latch.delete())
+        run(self._latch.delete())

@@ -6,6 +6,7 @@ import functools
 import sys
 from collections.abc import Callable
 
+from dlock import _events
 from dlock._native import Call
 
 
@@ -14,6 +15,18 @@ def finish(call: Call) -> None:
         _wait_under_gevent()(call)
     else:
         call.wait()
+
+
+def run(call: Call) -> Call:
+    """Finishes a call that yields anything but a lease."""
+    try:
+        _events.start()
+        finish(call)
+    except BaseException:
+        # The traceback would keep the call alive.
+        call.abandon()
+        raise
+    return call
 
 
 @functools.cache

@@ -26,6 +26,7 @@ from dlock._common import (
 )
 from dlock._errors import Error, InvalidArgument
 from dlock._loops import Insistent, finish
+from dlock._operator import AioOperator
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -143,7 +144,7 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
         return locked
 
 
-class Client(ClientBase[Scope[Lease], Scope[Lease | None]]):
+class Client(ClientBase[Scope[Lease], Scope[Lease | None]], AioOperator):
     """A handle to a lock store. It belongs to no event loop, and may be used from several."""
 
     _scope = Scope
