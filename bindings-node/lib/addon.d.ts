@@ -14,6 +14,47 @@ export interface Terms {
   maxHoldMs?: number
 }
 
+export interface Claim {
+  granted: boolean
+  shared: boolean
+  limit: number | null
+  token: number | null
+  revoked: boolean
+  foreign: string | null
+  host: string | null
+  pid: number | null
+  language: string | null
+  label: string | null
+  ageMs: number | null
+  remainingMs: number | null
+}
+
+export interface Page {
+  names: Array<string>
+  next?: string
+}
+
+export interface Bucket {
+  boundMs: number
+  count: number
+}
+
+export interface Histogram {
+  buckets: Array<Bucket>
+  count: number
+  sumMs: number
+}
+
+export interface Metrics {
+  grants: number
+  waits: number
+  timeouts: number
+  losses: number
+  renewalFailures: number
+  wait: Histogram
+  hold: Histogram
+}
+
 export declare class Addon {
   constructor(ring: () => void)
   open(client: number, address: string | undefined | null, settings: Array<Setting>, asks: boolean): void
@@ -35,6 +76,10 @@ export declare class Addon {
   latchRemaining(tag: number, client: number, name: string, count: number): void
   latchWait(tag: number, client: number, name: string, count: number, timeoutMs?: number | undefined | null): void
   latchDelete(tag: number, client: number, name: string, count: number): void
+  inspect(tag: number, client: number, name: string): void
+  list(tag: number, client: number, prefix: string, cursor?: string | undefined | null): void
+  revoke(tag: number, client: number, name: string, token: number, now: boolean): void
+  metrics(client: number): Metrics
   stripe(name: string, key: Uint8Array, stripes: number): string
   tokens(lease: number): Array<[string, number]>
   releaseNow(lease: number): void
@@ -47,5 +92,7 @@ export declare class Addon {
   drain(records: Float64Array): number
   takeText(): string
   takeBytes(): Uint8Array
+  takeClaims(): Array<Claim>
+  takePage(): Page
   forcePanic(client: number): void
 }

@@ -4,12 +4,15 @@ import { Election } from "./election";
 import { Latch } from "./latch";
 import { Lease } from "./lease";
 import { Link } from "./link";
+import { type Claim, inspect, list, type Metrics, revoke } from "./operator";
 import {
   type AcquireOptions,
+  type CallOptions,
   type ClientOptions,
   checked,
   milliseconds,
   type OnceOptions,
+  type RevokeOptions,
   type TryOptions,
   text,
   toNames,
@@ -130,6 +133,33 @@ export class BaseClient implements AsyncDisposable {
   /** The latch `name`. All who use it must give the same `count`. */
   latch(name: string, count: number): Latch {
     return new Latch(this.#link, name, count);
+  }
+
+  /** The first 1,000 claims on the lock `name`: holders, and then waiters in their order. */
+  inspect(name: string, options?: CallOptions): Promise<Claim[]> {
+    return inspect(this.#link, name, options);
+  }
+
+  /**
+   * Yields the names of the locks in use that start with `prefix`, reading a page at a time. They
+   * are in no order. One that comes or goes meanwhile may be missed, or be given twice.
+   */
+  list(prefix = "", options?: CallOptions): AsyncIterableIterator<string> {
+    return list(this.#link, prefix, options);
+  }
+
+  /**
+   * Takes the lock `name` from the holder with `token`. `false` means that there is none. The next
+   * in line is granted once the holder has been told, or its lease has run out.
+   */
+  revoke(name: string, token: number, options?: RevokeOptions): Promise<boolean> {
+    return revoke(this.#link, name, token, options);
+  }
+
+  /** A snapshot, which asks nothing of the store. It is zero once the client is closed. */
+  metrics(): Metrics {
+    const { dispatcher, core, handle } = this.#link;
+    return dispatcher.guard((client) => core.metrics(client), handle);
   }
 
   /** Invalidates every lease, then releases them. Waiting and later calls reject with `Closed`. */

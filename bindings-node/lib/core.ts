@@ -1,3 +1,5 @@
+import type { Claim, Metrics, Page } from "./operator";
+
 /**
  * What the TypeScript layer needs of a build of the core.
  *
@@ -12,7 +14,7 @@ export interface Core {
   awaitRequest(tag: number, client: number): void;
   answer(client: number, username?: string, password?: string, failure?: string): void;
 
-  // Each method from here to `latchDelete` starts a call. Its outcome comes through `drain`.
+  // Each method from here to `revoke` starts a call. Its outcome comes through `drain`.
   connect(tag: number, client: number): void;
   close(tag: number, client: number): void;
   acquire(tag: number, client: number, name: string, tries: boolean, terms?: Terms): void;
@@ -40,7 +42,12 @@ export interface Core {
   latchRemaining(tag: number, client: number, name: string, count: number): void;
   latchWait(tag: number, client: number, name: string, count: number, timeoutMs?: number): void;
   latchDelete(tag: number, client: number, name: string, count: number): void;
+  inspect(tag: number, client: number, name: string): void;
+  list(tag: number, client: number, prefix: string, cursor?: string): void;
+  /** Yields 1 if it found the holder, and otherwise 0. */
+  revoke(tag: number, client: number, name: string, token: number, now: boolean): void;
 
+  metrics(client: number): Metrics;
   stripe(name: string, key: Uint8Array, stripes: number): string;
   tokens(lease: number): [string, number][];
   releaseNow(lease: number): void;
@@ -60,6 +67,8 @@ export interface Core {
   takeText(): string;
   /** The next cell value of the records drained. */
   takeBytes(): Uint8Array;
+  takeClaims(): Claim[];
+  takePage(): Page;
 }
 
 /** A record is its kind, a tag and two numbers. */
@@ -77,6 +86,10 @@ export const News = {
   Entry: 5,
   /** Has a token, and a text: the value. */
   Leader: 6,
+  /** Has what `takeClaims` gives next. */
+  Claims: 7,
+  /** Has what `takePage` gives next. */
+  Page: 8,
 } as const;
 
 export interface Setting {

@@ -2,6 +2,7 @@ import { onAbort } from "./abort";
 import { Collector } from "./collector";
 import { type Core, News, type Platform } from "./core";
 import { cancelled, DlockError, type ErrorKind, fromCore, show } from "./errors";
+import type { Claim, Page } from "./operator";
 import { type CredentialsCallback, toCredentials, wrongType } from "./options";
 import { Table } from "./table";
 import { Entry, type Leader } from "./values";
@@ -15,7 +16,7 @@ export interface Logger {
 }
 
 /** @internal What a call yields. A grant is its token. */
-export type Outcome = null | number | Entry | Leader;
+export type Outcome = null | number | Entry | Leader | Claim[] | Page;
 
 /** @internal Awaits one tag. Only a grant has an owner. */
 export interface Waiter {
@@ -144,9 +145,10 @@ export class Dispatcher {
 
   #outcome(kind: number | undefined, first: number, second: number): Outcome {
     if (kind === News.Done) return null;
+    if (kind === News.Granted || kind === News.Number) return first;
     if (kind === News.Entry) return new Entry(this.core.takeBytes(), first, second);
     if (kind === News.Leader) return { value: this.core.takeText(), token: first };
-    return first;
+    return kind === News.Claims ? this.core.takeClaims() : this.core.takePage();
   }
 
   #drain(): void {

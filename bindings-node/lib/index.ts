@@ -22,6 +22,7 @@ export type { Election } from "./election";
 export { DlockError, type ErrorKind } from "./errors";
 export type { Latch } from "./latch";
 export type { Lease } from "./lease";
+export type { Claim, Histogram, Metrics } from "./operator";
 export type {
   AcquireOptions,
   CallOptions,
@@ -32,6 +33,7 @@ export type {
   CredentialsCallback,
   OnceOptions,
   Owner,
+  RevokeOptions,
   TryOptions,
   WaitOptions,
   WriteOptions,

@@ -75,6 +75,11 @@ export interface CountDownOptions extends CallOptions {
   key?: string | undefined;
 }
 
+export interface RevokeOptions extends CallOptions {
+  /** Grant the next in line at once, while the old holder may still believe that it holds. */
+  now?: boolean | undefined;
+}
+
 /** Who holds a lease. Pass it as `owner` to re-enter. */
 export class Owner {
   readonly #number: number;
@@ -118,7 +123,8 @@ export function integer(what: string, value: unknown): number {
   throw wrongType(what, "an integer", value);
 }
 
-function unsigned(what: string, value: unknown): number {
+/** @internal */
+export function unsigned(what: string, value: unknown): number {
   if (Number.isSafeInteger(value) && (value as number) >= 0) return value as number;
   throw wrongType(what, "a non-negative integer", value);
 }
@@ -127,6 +133,11 @@ function unsigned(what: string, value: unknown): number {
 export function milliseconds(what: string, value: unknown): number {
   if (typeof value === "number") return value;
   throw wrongType(what, "a number of milliseconds", value);
+}
+
+function flag(what: string, value: unknown): boolean {
+  if (typeof value === "boolean") return value;
+  throw wrongType(what, "a boolean", value);
 }
 
 function isSignal(value: unknown): boolean {
@@ -191,10 +202,8 @@ const CHECKS = {
   label: text,
   key: text,
   owner: (_: string, value: unknown) => Owner.number(value),
-  shared(what: string, value: unknown): boolean {
-    if (typeof value === "boolean") return value;
-    throw wrongType(what, "a boolean", value);
-  },
+  shared: flag,
+  now: flag,
   signal(what: string, value: unknown): AbortSignal {
     if (isSignal(value)) return value as AbortSignal;
     throw wrongType(what, "an AbortSignal", value);

@@ -1,10 +1,11 @@
 //! The add-on under the TypeScript layer. `lib/core.ts` describes each method.
 //!
 //! An outcome crosses as numbers, strings and bytes: building an object here would cost more than
-//! the call.
+//! the call. Only those in `operator`, which are rare, cross as objects.
 
 mod convert;
 mod news;
+mod operator;
 
 use std::sync::{Arc, Once};
 
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 
 use self::convert::{OrThrow, Setting, Terms, Thrown};
 use self::news::News;
+use self::operator::{Claim, Metrics, Page};
 
 type Leases = FxHashMap<i64, Arc<HostLease>>;
 
@@ -291,6 +293,39 @@ impl Addon {
     }
 
     #[napi]
+    pub fn inspect(&self, tag: i64, client: i64, name: String) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| Ok(client.inspect(name).into()))
+    }
+
+    #[napi]
+    pub fn list(
+        &self,
+        tag: i64,
+        client: i64,
+        prefix: String,
+        cursor: Option<String>,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| Ok(client.list(prefix, cursor.as_deref()).into()))
+    }
+
+    #[napi]
+    pub fn revoke(
+        &self,
+        tag: i64,
+        client: i64,
+        name: String,
+        token: i64,
+        now: bool,
+    ) -> napi::Result<(), Thrown> {
+        self.start(tag, client, |client| Ok(client.revoke(name, token as u64, now).into()))
+    }
+
+    #[napi]
+    pub fn metrics(&self, client: i64) -> napi::Result<Metrics, Thrown> {
+        self.client(client).and_then(|client| bridge::guard(|| client.metrics().into())).or_throw()
+    }
+
+    #[napi]
     pub fn stripe(
         &self,
         name: String,
@@ -362,6 +397,16 @@ impl Addon {
     #[napi]
     pub fn take_bytes<'env>(&mut self, env: &'env Env) -> napi::Result<Uint8ArraySlice<'env>> {
         Uint8ArraySlice::copy_from(env, self.news.take_bytes())
+    }
+
+    #[napi]
+    pub fn take_claims(&mut self) -> Vec<Claim> {
+        self.news.take_claims().into_iter().map(Claim::from).collect()
+    }
+
+    #[napi]
+    pub fn take_page(&mut self) -> Page {
+        self.news.take_page().into()
     }
 
     #[napi]

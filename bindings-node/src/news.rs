@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use dlock_core::bridge::{self, Inbox, Level, Notice, Outcome};
+use dlock_core::{Claim, Page};
 
 use crate::Leases;
 
@@ -15,6 +16,8 @@ const LOG: f64 = 3.0;
 const NUMBER: f64 = 4.0;
 const ENTRY: f64 = 5.0;
 const LEADER: f64 = 6.0;
+const CLAIMS: f64 = 7.0;
+const PAGE: f64 = 8.0;
 
 #[derive(Default)]
 pub struct News {
@@ -22,6 +25,8 @@ pub struct News {
     notices: VecDeque<Notice>,
     texts: VecDeque<String>,
     values: VecDeque<Vec<u8>>,
+    claims: VecDeque<Vec<Claim>>,
+    pages: VecDeque<Page>,
 }
 
 impl News {
@@ -58,6 +63,14 @@ impl News {
                 self.texts.push_back(leader.value);
                 [LEADER, tag as f64, leader.token as f64, 0.0]
             }
+            Notice::Done(tag, Ok(Outcome::Claims(claims))) => {
+                self.claims.push_back(claims);
+                [CLAIMS, tag as f64, 0.0, 0.0]
+            }
+            Notice::Done(tag, Ok(Outcome::Page(page))) => {
+                self.pages.push_back(page);
+                [PAGE, tag as f64, 0.0, 0.0]
+            }
             Notice::Done(tag, Err(error)) | Notice::Ended(tag, Some(error)) => {
                 self.texts.extend([format!("{:?}", error.kind()), error.to_string()]);
                 [FAILED, tag as f64, 0.0, 0.0]
@@ -76,5 +89,13 @@ impl News {
 
     pub fn take_bytes(&mut self) -> Vec<u8> {
         self.values.pop_front().unwrap_or_default()
+    }
+
+    pub fn take_claims(&mut self) -> Vec<Claim> {
+        self.claims.pop_front().unwrap_or_default()
+    }
+
+    pub fn take_page(&mut self) -> Page {
+        self.pages.pop_front().unwrap_or_default()
     }
 }

@@ -15,6 +15,17 @@ const milliseconds = (seconds) => (seconds === undefined ? undefined : seconds *
 const showEntry = (entry) =>
   entry && { value: entry.text, version: entry.version, written: entry.written.getTime() / 1000 };
 
+const showClaim = ({ ageMs, remainingMs, ...rest }) => ({
+  ...rest,
+  age: ageMs && ageMs / 1000,
+  remaining: remainingMs && remainingMs / 1000,
+});
+
+const showHistogram = ({ buckets, sumMs }) => ({
+  counts: buckets.map(({ count }) => count),
+  sum: sumMs / 1000,
+});
+
 function signal(id) {
   cancels.set(id, new AbortController());
   return cancels.get(id).signal;
@@ -44,6 +55,9 @@ const on = (recipe, call) => async (line) => {
   const target = clients.get(line.client)[recipe](line.name, line.count);
   return { result: (await call(target, line)) ?? null };
 };
+
+/** Makes an op of a call on a client. */
+const ask = (call) => async (line) => ({ result: await call(clients.get(line.client), line) });
 
 const ops = {
   acquire: claim((client, { name, names }, options) =>
@@ -93,6 +107,18 @@ const ops = {
   ),
   latch_delete: on("latch", (latch) => latch.delete()),
   stripe: ({ name, key, stripes }) => ({ result: stripe(name, key, stripes) }),
+
+  inspect: ask(async (client, { name }) => (await client.inspect(name)).map(showClaim)),
+  list: ask(async (client, { name }) => {
+    const names = [];
+    for await (const found of client.list(name)) names.push(found);
+    return names;
+  }),
+  revoke: ask((client, { name, token, now }) => client.revoke(name, token, { now })),
+  metrics: ask((client) => {
+    const { renewalFailures: renewal_failures, wait, hold, ...counters } = client.metrics();
+    return { ...counters, renewal_failures, wait: showHistogram(wait), hold: showHistogram(hold) };
+  }),
 };
 
 createInterface({ input: process.stdin }).on("line", async (text) => {
