@@ -131,7 +131,8 @@ def test_a_newer_format_is_refused_by_name(solo):
 
 
 def test_one_release_among_a_thousand_waiters_fires_one_watch(solo):
-    clients, server = solo.clients(2, ttl=60) * 500, solo.server
+    # At its first beat the holder would set a watch of its own.
+    clients, server = solo.clients(2, ttl=300) * 500, solo.server
     kinds = ["created", "deleted", "changed", "children"]
 
     def fired():

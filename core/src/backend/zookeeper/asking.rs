@@ -52,9 +52,10 @@ pub(super) fn watched(op: &Op) -> Option<Subject> {
 impl Shared {
     /// Answers questions that were ready together.
     pub(super) async fn serve(self: Arc<Self>, ops: Vec<Op>) -> Result<()> {
-        let (reads, writes): (Vec<_>, Vec<_>) = ops
+        // A revocation starts with a read, which must not miss its lease.
+        let (writes, reads): (Vec<_>, Vec<_>) = ops
             .into_iter()
-            .partition(|op| matches!(op.ask(), Some(Ask::Read { .. } | Ask::Inspect { .. })));
+            .partition(|op| matches!(op.ask(), Some(Ask::Swap { .. } | Ask::Downgrade(_))));
         let writes = writes.into_iter().map(|op| async {
             let outcome = self.carry_out(&op).await;
             self.conclude(op, outcome)
@@ -91,9 +92,16 @@ impl Shared {
         match op.ask().expect("only questions are served here") {
             Ask::Read { watch, .. } => self.read_cell(&path, *watch).await,
             Ask::Swap { stamp, data } => self.swap(&path, *stamp, data.as_deref()).await,
-            Ask::Inspect { .. } | Ask::List { .. } | Ask::Revoke { .. } | Ask::Settings => {
-                Err(Failure::Question(Error::unsupported("TODO")))
+            Ask::Inspect { most, watch } => {
+                Ok(Answer::Claims { claims: self.inspect(&path, *most).await?, watched: *watch })
             }
+            Ask::List { part, cursor } => {
+                self.names(&self.member.stored_name(&op.name), *part, cursor.as_deref()).await
+            }
+            Ask::Revoke { token, now } => {
+                self.revoke(&path, *token, *now).await.map(Answer::Revoked)
+            }
+            Ask::Settings => Ok(Answer::Findings(self.settings().await?)),
             Ask::Downgrade(claim) => self.downgrade(*claim).await.map(|()| Answer::Done),
         }
     }
@@ -104,7 +112,9 @@ impl Shared {
             Err(Failure::Question(error)) => Reply::Failed(error),
             Err(Failure::Server(error)) if is_refusal(&error) => {
                 let what = match op.ask() {
-                    Some(Ask::Inspect { .. }) => "a read of the holder",
+                    Some(Ask::Inspect { .. }) => "a read of the queue",
+                    Some(Ask::List { .. }) => "a listing",
+                    Some(Ask::Revoke { .. }) => "a revocation",
                     Some(Ask::Downgrade(_)) => "a downgrade",
                     _ => "a cell",
                 };

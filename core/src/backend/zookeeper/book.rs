@@ -92,6 +92,8 @@ pub(super) struct Entry {
     pub czxid: Option<i64>,
     /// No promise about the claim runs from later than this.
     pub heard: Instant,
+    /// When it entered the book, until a watch for its revocation is set.
+    pub unwatched_since: Option<Instant>,
     /// Whether another claim was seen behind this one, which will then clear the folder away.
     pub followed: bool,
     pub wait: Option<AbortHandle>,
@@ -112,6 +114,10 @@ pub(super) enum Chore {
     Wait(Arc<Claim>, Arc<str>, Obstacle),
     /// Tell the permit behind this one that the queue has moved.
     Nudge(Arc<Claim>),
+    /// Set watches on these leases' own nodes.
+    Watch(Vec<Arc<Claim>>),
+    /// Act on such a watch.
+    Heed(Arc<Claim>, zk::OneshotWatcher),
     /// Delete a claim that its client has given up.
     Discard(Arc<Claim>),
     /// Delete a folder, if it is idle and dlock's.
@@ -181,8 +187,15 @@ impl Book {
 
     pub fn add(&mut self, claim: Arc<Claim>, czxid: Option<i64>, heard: Instant) {
         self.path_bytes += claim.weight();
-        let entry =
-            Entry { claim, standing: Standing::Unknown, czxid, heard, followed: false, wait: None };
+        let entry = Entry {
+            claim,
+            standing: Standing::Unknown,
+            czxid,
+            heard,
+            unwatched_since: Some(heard),
+            followed: false,
+            wait: None,
+        };
         self.claims.insert(entry.claim.id, entry);
     }
 
@@ -211,8 +224,16 @@ impl Book {
 
     /// False if the claim is known to have gone, which is final.
     pub fn set_standing(&mut self, claim: &Arc<Claim>, standing: Standing) -> bool {
-        let entry = self.entry(claim).filter(|entry| entry.standing != Standing::Gone);
-        entry.map(|entry| entry.standing = standing).is_some()
+        let vouched = self.vouched;
+        let Some(entry) = self.entry(claim).filter(|entry| entry.standing != Standing::Gone) else {
+            return false;
+        };
+        entry.standing = standing;
+        if standing == Standing::Gone {
+            // It is promised nothing more, so the sweep can take it just after its last deadline.
+            entry.heard = entry.heard.min(vouched);
+        }
+        true
     }
 
     /// Answers, promising no more than the heartbeat has shown.
@@ -233,6 +254,19 @@ impl Book {
             let chore = self.remove(id).map(|entry| Chore::Discard(entry.claim));
             self.chores.extend(chore);
         }
+    }
+
+    /// Has each lease watched once its claim is `age` old, so that a short one costs no request.
+    pub fn watch_leases(&mut self, now: Instant, age: Duration) {
+        let mut due = Vec::new();
+        for entry in self.claims.values_mut() {
+            if matches!(entry.standing, Standing::Granted(_))
+                && entry.unwatched_since.take_if(|since| *since + age <= now).is_some()
+            {
+                due.push(Arc::clone(&entry.claim));
+            }
+        }
+        self.chores.extend((!due.is_empty()).then_some(Chore::Watch(due)));
     }
 
     pub fn set_hint(&mut self, folder: &Arc<str>, hint: Hint) {

@@ -50,6 +50,7 @@ pub(super) fn refusal_of(what: &str, address: &Address, path: &str, error: &zk::
         zk::Error::BadArguments(why) => (ErrorKind::InvalidArgument, **why),
         zk::Error::QuotaExceeded => (ErrorKind::Unavailable, "its quota is used up"),
         zk::Error::NotEmpty => (ErrorKind::InvalidArgument, "it has children"),
+        zk::Error::BadVersion => (ErrorKind::Unavailable, "it keeps being changed"),
         _ => (ErrorKind::Unavailable, "it keeps being deleted"),
     };
     Error::new(kind, format!("{address} refused {what} at {path:?}: {why}"))

@@ -61,6 +61,7 @@ impl Shared {
             let mut book = self.book();
             book.vouched = last.sent;
             book.events.push(Event::Renewable);
+            book.watch_leases(sent, ttl / 8);
             last = Beat { sent, answered };
         }
     }

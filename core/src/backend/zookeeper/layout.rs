@@ -1,6 +1,6 @@
 //! The stored format: where a name's znodes go, and what they are called.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::backend::ask::bucket;
 use crate::backend::{ClaimId, Mode};
@@ -11,6 +11,8 @@ const FORMAT: &str = "1";
 pub(super) const HOME: &str = "/dlock";
 /// The data of a container that dlock made, and so may delete.
 pub(super) const MARK: &[u8] = b"dlock 1";
+/// Goes before the data of a claim that has been revoked.
+pub(super) const REVOKED: &[u8] = b"revoked\n";
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b':');
 
@@ -41,6 +43,15 @@ pub(super) fn folder(chroot: &str, name: &str) -> (String, bool) {
     } else {
         (format!("{chroot}{HOME}/{}", utf8_percent_encode(name, ESCAPED)), false)
     }
+}
+
+/// The name whose folder is at `path` under the chroot, if there is one.
+pub(super) fn name(path: &str) -> Option<String> {
+    let name = match path.strip_prefix(HOME).and_then(|rest| rest.strip_prefix('/')) {
+        Some(escaped) => percent_decode_str(escaped).decode_utf8().ok()?.into_owned(),
+        None => path.to_owned(),
+    };
+    (!name.is_empty() && folder("", &name).0 == path).then_some(name)
 }
 
 /// The parent of the buckets. No name's folder is called this, since a dot is escaped.
@@ -82,6 +93,11 @@ pub(super) fn flagged(name: &str) -> Option<(&str, ClaimId)> {
     let stem = name.strip_suffix(FLAG)?;
     let tag = stem.strip_prefix("_c_")?.get(32..)?.strip_prefix("-dlock")?.strip_prefix(FORMAT)?;
     Some((stem, tag.strip_prefix('.')?.strip_suffix(".x-")?.parse().ok()?))
+}
+
+/// Whether `child` is the node `claim` of dlock's, one of its twins or its flag.
+pub(super) fn belongs_to(child: &str, claim: &str) -> bool {
+    split_sequence(claim).is_some_and(|(stem, ..)| child.starts_with(stem))
 }
 
 /// A child of a lock's folder that stands in its queue.

@@ -12,7 +12,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use zookeeper_client as zk;
 
 use super::asking::watched;
-use super::book::{Chore, Shared};
+use super::book::{Chore, Shared, Standing};
 use super::connection::Connection;
 use super::errors::lost;
 use super::heartbeat::Beat;
@@ -164,8 +164,16 @@ impl ZooKeeperLink {
                 self.spawn(Vec::new(), |_| async { wait.await.unwrap_or(Ok(())) });
             }
             Chore::Nudge(claim) => self.spawn(Vec::new(), |shared| shared.nudge(claim)),
-            Chore::Discard(claim) => self
-                .spawn(Vec::new(), |shared| async move { shared.delete(&claim).await.map(drop) }),
+            Chore::Watch(claims) => self.spawn(Vec::new(), |shared| shared.watch_leases(claims)),
+            Chore::Heed(claim, watcher) => {
+                self.spawn(Vec::new(), |shared| shared.heed(claim, watcher))
+            }
+            Chore::Discard(claim) => self.spawn(Vec::new(), |shared| async move {
+                match shared.delete(&claim).await? {
+                    Ok(_) => shared.tidy(Arc::clone(&claim.folder)).await,
+                    Err(_) => Ok(()),
+                }
+            }),
             Chore::Tidy(folder) => self.spawn(Vec::new(), |shared| shared.tidy(folder)),
         }
     }
@@ -207,7 +215,9 @@ impl Link for ZooKeeperLink {
                 continue;
             }
             let standing = book.claims.get_mut(&op.claim).map(|entry| {
-                entry.heard = op.sent;
+                if entry.standing != Standing::Gone {
+                    entry.heard = op.sent;
+                }
                 entry.standing
             });
             let known = standing.map_or(Some(Reply::Gone), |standing| standing.reply());

@@ -7,11 +7,14 @@ mod cells;
 mod connection;
 mod errors;
 mod heartbeat;
+mod heeding;
 mod layout;
 mod leases;
 mod link;
+mod listing;
 mod queue;
 mod session;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod waiting;

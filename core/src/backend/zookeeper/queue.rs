@@ -26,6 +26,12 @@ pub(super) fn has_overflowed(node: &Node) -> bool {
     !(0..i32::MAX).contains(&node.sequence)
 }
 
+/// How many claims at the front of a queue with these modes are granted.
+pub(super) fn holders(modes: impl Iterator<Item = Mode>) -> usize {
+    let mut first = None;
+    modes.enumerate().take_while(|&(at, mode)| admits(*first.get_or_insert(mode), at, mode)).count()
+}
+
 /// What has to happen before a waiter looks at its queue again.
 #[derive(Debug, PartialEq)]
 pub(super) enum Obstacle {

@@ -4,6 +4,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::layout::{self, Node};
 use super::queue::{self, Obstacle};
+use super::settings;
 use crate::backend::Mode::{self, Exclusive, Permit, Shared};
 
 fn check<S: Strategy>(values: S, test: impl Fn(S::Value)) {
@@ -31,6 +32,7 @@ fn every_name_has_a_folder_of_its_own() {
     check("(/|\\.|%|dlock|a|é|🔒|\n|lock-0000000001){1,6}", |name| {
         let (folder, public) = layout::folder("/app", &name);
         assert!(layout::is_path(&folder));
+        assert_eq!(layout::name(&folder["/app".len()..]).as_ref(), Some(&name));
         match folder.strip_prefix("/app/dlock/") {
             Some(node) => assert!(
                 !public
@@ -61,6 +63,17 @@ fn other_libraries_nodes_are_claims_and_other_children_are_not() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn an_ensemble_is_judged_by_its_voters() {
+    let judge = |roles: &[&str]| {
+        let lines = roles.iter().map(|role| format!("server.1=zk:2888:3888:{role};0.0.0.0:2181\n"));
+        settings::replication(&(lines.collect::<String>() + "version=0")).advice.is_none()
+    };
+    assert!(!judge(&[]));
+    assert!(!judge(&["participant", "participant", "observer"]));
+    assert!(judge(&["participant"; 3]));
 }
 
 #[test]

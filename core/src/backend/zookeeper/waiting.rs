@@ -8,11 +8,12 @@ use zookeeper_client::{self as zk, MultiReadResult};
 
 use super::book::{Chore, Claim, Shared, Standing};
 use super::errors::{is_refusal, refusal, unless_refused};
-use super::layout::Node;
+use super::layout::{Node, REVOKED};
+use super::leases::maker;
 use super::queue::{self, Obstacle};
 use super::writing::token;
 use crate::Error;
-use crate::backend::{Blocker, Event, Mode, Op, Reply, Verb, holder, limit_differs};
+use crate::backend::{Blocker, Event, Mode, Op, Reply, Verb, limit_differs};
 
 type Result<T> = std::result::Result<T, zk::Error>;
 
@@ -122,7 +123,11 @@ impl Shared {
         let known = self.book().entry(claim).and_then(|entry| entry.czxid);
         let czxid = match known {
             Some(czxid) => czxid,
-            None => self.client.check_stat(&claim.nodes[0]).await?.ok_or(zk::Error::NoNode)?.czxid,
+            // Links that each broke before their first beat would otherwise never see a revocation.
+            None => match self.client.get_data(&claim.nodes[0]).await? {
+                (data, _) if data.starts_with(REVOKED) => return Ok(Place::Gone),
+                (_, stat) => stat.czxid,
+            },
         };
         let mut book = self.book();
         if let Some(entry) = book.entry(claim) {
@@ -215,6 +220,7 @@ impl Shared {
         Ok(())
     }
 
+    /// Writes only at version 0, so it cannot undo a revocation, whose own write does as well.
     pub(super) async fn nudge(self: Arc<Self>, claim: Arc<Claim>) -> Result<()> {
         let node = &claim.nodes[0];
         if let Some((data, _)) = unless_refused(self.client.get_data(node).await)? {
@@ -236,7 +242,7 @@ impl Shared {
         let ours = matches!(Node::parse(node), Ok(Some(Node { claim: Some(_), .. })));
         let path = format!("{folder}/{node}");
         let data = if ours { unless_refused(self.client.get_data(&path).await)? } else { None };
-        let holder = data.and_then(|(data, _)| holder::decode(&data));
+        let holder = data.and_then(|(data, _)| maker(&data));
         Ok(holder.unwrap_or_else(|| Blocker::Foreign(format!("held by the znode {path:?}"))))
     }
 }
