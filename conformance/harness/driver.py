@@ -11,6 +11,7 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from concurrent.futures import wait as wait_for
 from typing import Any
 
 from harness.languages import Language
@@ -31,6 +32,10 @@ class Failure(Exception):
 
 class Driver:
     def __init__(self, language: Language, wrapper: Sequence[str] = ()) -> None:
+        self.language = language
+        #: Whether it may serve another scenario, once its clients are closed.
+        self._is_plain = not wrapper
+        self._connects: list[Call] = []
         self._stderr = tempfile.TemporaryFile("w+")  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._stderr}
         self.process = spawn([*wrapper, *language.command], encoding="utf-8", **pipes)
@@ -58,12 +63,29 @@ class Driver:
         assert self.process.stdin
         call = Call(self, next(self._ids))
         self._replies[call.id] = call.future
+        self._connects += [call] * (op == "connect")
         with self._writing:
             print(json.dumps({"id": call.id, "op": op, **fields}), file=self.process.stdin)
             self.process.stdin.flush()
         return call
 
+    def close_clients(self) -> None:
+        connects, self._connects = self._connects, []
+        self._is_plain &= self.process.poll() is None and all(call.done for call in connects)
+        for call in connects:
+            if self._is_plain and "error" not in call.future.result():
+                self.send("close", client=call.id)
+
+    def is_at_rest(self, seconds: float) -> bool:
+        """Whether it answers all that it has been asked within `seconds`, and has said no more."""
+        if not self._is_plain:
+            return False
+        _, pending = wait_for(list(self._replies.values()), seconds)
+        is_quiet = os.fstat(self._stderr.fileno()).st_size == 0
+        return not pending and is_quiet and self.process.poll() is None
+
     def pause(self) -> None:
+        self._is_plain = False
         self.process.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
 

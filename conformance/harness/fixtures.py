@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from harness.backends import BACKENDS, Backend, Server
+from harness.backends import BACKENDS, REMOTE, Backend, Server
 from harness.languages import LANGUAGES, Language
 from harness.world import World
 
@@ -96,7 +96,10 @@ def soak(request: pytest.FixtureRequest) -> bool:
 
 
 def _world(request: pytest.FixtureRequest) -> Iterator[World]:
-    with World(*request.param) as world:
+    # A scenario for one store may stop it, and so leave a closed client still dialling.
+    backend, languages = request.param
+    is_common = needs_of(request.node) <= REMOTE | {"rust", "cancel", "native-thread"}
+    with World(backend, languages, is_common and "processes" in backend.capabilities) as world:
         yield world
 
 

@@ -17,16 +17,33 @@ from harness.proxy import Proxy
 
 ServerT = TypeVar("ServerT", bound=Server)
 
+#: Starting a JVM or an interpreter costs more than most scenarios do.
+_resting: list[Driver] = []
+
 
 class World(contextlib.ExitStack):
     server: Server
 
-    def __init__(self, backend: Backend, languages: Sequence[Language]) -> None:
+    def __init__(
+        self, backend: Backend, languages: Sequence[Language], reuses: bool = False
+    ) -> None:
+        """With `reuses`, drivers come from earlier scenarios and go on to later ones."""
         super().__init__()
         self.backend, self.languages = backend, languages
+        self._reuses = reuses
         self._drivers: list[Driver] = []
+        self._links: list[Proxy] = []
         if backend.start:
             self.use(backend.start())
+
+    def __exit__(self, *failure: Any) -> bool | None:
+        if self._reuses:
+            for link in self._links:
+                link.heal()
+            for driver in self._drivers:
+                driver.close_clients()
+            _resting.extend(driver for driver in self._drivers if driver.is_at_rest(0.3))
+        return super().__exit__(*failure)
 
     def use(self, server: contextlib.AbstractContextManager[ServerT]) -> ServerT:
         """Has later clients connect to `server`."""
@@ -37,7 +54,12 @@ class World(contextlib.ExitStack):
     def driver(self, wrapper: Sequence[str] = ()) -> Driver:
         """The next client's process. Languages take turns."""
         if "processes" in self.backend.capabilities or not self._drivers:
-            driver = Driver(self.languages[len(self._drivers) % len(self.languages)], wrapper)
+            language = self.languages[len(self._drivers) % len(self.languages)]
+            spare = [it for it in _resting if it.language == language and self._reuses]
+            if spare and not wrapper:
+                _resting.remove(driver := spare[0])
+            else:
+                driver = Driver(language, wrapper)
             self._drivers.append(driver)
             self.callback(_finish, driver)
         return self._drivers[-1]
@@ -65,7 +87,8 @@ class World(contextlib.ExitStack):
         return client
 
     def link(self) -> Proxy:
-        return self.enter_context(contextlib.closing(Proxy(*self.server.ports)))
+        self._links.append(self.enter_context(contextlib.closing(Proxy(*self.server.ports))))
+        return self._links[-1]
 
     def clients(self, count: int, **options: Any) -> list[Client]:
         clients = [self.start_client(**options) for _ in range(count)]
@@ -102,5 +125,5 @@ def with_options(url: str, **options: Any) -> str:
 
 
 def _finish(driver: Driver) -> None:
-    output = driver.finish()
+    output = "" if driver in _resting else driver.finish()
     assert not output, f"a driver wrote to stderr:\n{output}"

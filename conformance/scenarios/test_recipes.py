@@ -46,14 +46,15 @@ def test_hosts_with_wrong_clocks_run_a_job_once_in_each_period(world, soak):
 
 @pytest.mark.needs("cells", "network")
 def test_a_crashed_run_counts_and_a_cut_off_host_is_told(world):
-    cut_off, killed, other = world.clients(3, ttl=1, connect_timeout=2)
+    cut_off, killed, other = world.clients(3, ttl=1)
+    cut_off.link.cut()
+    unanswered = cut_off.start("job", "once", cooldown=600)
     assert killed.once("job", 600)
     killed.driver.kill()
-    cut_off.link.cut()
-    with pytest.raises(Failure, match=r"^Unavailable"):
-        cut_off.once("job", 600)
     other.acquire("job").release()
     assert other.once("job", 600) is None
+    with pytest.raises(Failure, match=r"^Unavailable"):
+        unanswered.reply()
     assert other.once("job", 0.5)
 
 
