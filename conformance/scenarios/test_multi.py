@@ -135,3 +135,15 @@ def test_a_writer_among_constant_readers_is_served_in_its_turn(world):
     assert not any(reader.done for reader in later)
     lease.release()
     assert all(reader.lease(3).token > lease.token for reader in later)
+
+
+@pytest.mark.needs("row", "rust")
+def test_callers_do_not_fill_a_pool_between_them_and_wait_for_more(solo):
+    client, rival = solo.client(pool_size=4), solo.client()
+    with pytest.raises(Failure, match=r"^InvalidArgument.*pool_size"):
+        client.acquire(list("abcde"))
+    blocker = rival.acquire(["c", "z"])
+    waits = [solo.queue(client, list(names)) for names in ("abc", "xyz")]
+    blocker.release()
+    for wait in waits:
+        wait.lease(5).release()

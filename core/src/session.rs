@@ -15,6 +15,7 @@ use crate::engine::driver::{Driver, Need, Shared};
 use crate::engine::{CallId, Engine, Outcome, Timing};
 use crate::host::{Host, Instant};
 use crate::recipes::Turns;
+use crate::recipes::multi::Seats;
 use crate::{Error, ErrorKind, Result, lock};
 
 pub(crate) struct Session {
@@ -25,6 +26,7 @@ pub(crate) struct Session {
     task: OnceLock<Waker>,
     wrecked: AtomicBool,
     pub turns: Turns,
+    pub seats: Option<Seats>,
 }
 
 /// Who sends the requests that an action leaves in the outbox.
@@ -52,6 +54,7 @@ impl Session {
         });
         let timing = Timing::of(&member);
         let store = config.store.fresh().unwrap_or_else(|| Arc::clone(&config.store));
+        let seats = store.most_leases().map(Seats::new);
         let session = Arc::new(Self {
             host,
             shared: Mutex::new(Shared::new(Engine::new(timing, store.to_string(), store.lacks()))),
@@ -59,6 +62,7 @@ impl Session {
             task: OnceLock::new(),
             wrecked: AtomicBool::new(false),
             turns: Turns::default(),
+            seats,
         });
         // The task owns the session, so leases keep renewing when every handle has been dropped.
         let this = Arc::clone(&session);

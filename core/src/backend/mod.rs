@@ -39,6 +39,11 @@ pub(crate) trait Store: fmt::Display + Send + Sync {
         Lacks::default()
     }
 
+    /// How many leases a client can have at once, if further claims wait for one of them to end.
+    fn most_leases(&self) -> Option<usize> {
+        None
+    }
+
     /// Whether an attempt to connect would break the one before it.
     fn attempts_collide(&self) -> bool {
         false

@@ -45,8 +45,10 @@ impl Attempt {
 impl Engine {
     pub fn acquire(&mut self, request: Request, now: Instant) -> Result<CallId> {
         self.check_open()?;
+        let group = request.part_of.clone().map(|group| (group, false));
         let attempt = Attempt { request, started: now, claim: 0, offered: now, warned: false };
         let call = self.add_call(Purpose::Acquire(attempt), Instant::NEVER);
+        self.calls[call].group = group;
         self.begin(call, now);
         Ok(call)
     }

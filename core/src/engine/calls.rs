@@ -5,7 +5,7 @@ use std::task::{Poll, Waker};
 
 use super::acquiring::Attempt;
 use super::upkeep::Timer;
-use super::{End, Engine, Hold};
+use super::{End, Engine, Group, Hold};
 use crate::backend::{Answer, ClaimId};
 use crate::host::Instant;
 use crate::{Error, Result};
@@ -23,6 +23,8 @@ pub(super) struct Call {
     pub waker: Option<Waker>,
     /// When the call next needs a decision.
     due: Instant,
+    /// The holds that are given up if its outcome is left lying, and whether a round has seen it so.
+    pub group: Option<(Group, bool)>,
 }
 
 pub(super) enum Purpose {
@@ -123,7 +125,7 @@ impl Engine {
     }
 
     pub(super) fn add_call(&mut self, purpose: Purpose, due: Instant) -> CallId {
-        let id = self.calls.insert(Call { purpose, waker: None, due: Instant::NEVER });
+        let id = self.calls.insert(Call { purpose, waker: None, due: Instant::NEVER, group: None });
         self.set_due(id, due);
         id
     }

@@ -104,6 +104,20 @@ impl Engine {
         Some(holds.map(enter).collect())
     }
 
+    /// Gives up the groups whose callers have not come for a refusal in a whole round.
+    pub(super) fn end_stalled_groups(&mut self, now: Instant) {
+        let mut stalled = Vec::new();
+        for (_, call) in &mut self.calls {
+            if let (Purpose::Finished(_), Some((group, was_seen))) =
+                (&call.purpose, &mut call.group)
+                && std::mem::replace(was_seen, true)
+            {
+                stalled.push(group.clone());
+            }
+        }
+        stalled.iter().for_each(|group| self.end_group(Some(group), now));
+    }
+
     /// Gives up what is left of a group.
     pub(super) fn end_group(&mut self, group: Option<&Group>, now: Instant) {
         for hold in group.iter().flat_map(|group| group.take()) {

@@ -128,25 +128,27 @@ fn a_timeout_on_a_silent_link_is_not_taken_for_a_busy_lock() {
 }
 
 #[test]
-fn the_names_already_held_are_given_up_with_a_grant_that_nobody_collects() {
-    let (mut engine, ..) = joining();
-    let (group, max_hold) = (Group::default(), Some(Duration::from_millis(400)));
-    let mut grant = |name: &str| {
-        let options = AcquireOptions { max_hold, ..AcquireOptions::default() };
-        let request = Request::new(name.into(), options).unwrap();
-        let call = engine.acquire(Request { part_of: Some(group.clone()), ..request }, at(0));
-        let call = call.unwrap();
-        assert!(collect(&mut engine, call, at(0)).is_none());
-        let join = engine.take_batch(1, at(0)).remove(0);
-        engine.on_event(Event::Reply(join, Reply::Granted(7)), at(1));
-        call
-    };
-    let (first, _) = (grant("a"), grant("b"));
-    let hold = collect(&mut engine, first, at(1)).unwrap();
-    engine.tick(at(402));
-    assert_eq!(hold.remaining(at(402)), Err(End::Bound));
-    let batch = engine.take_batch(9, at(402));
-    assert_eq!(batch.iter().filter(|op| matches!(op.verb, Verb::Leave)).count(), 2);
+fn the_names_already_held_are_given_up_with_an_outcome_that_nobody_collects() {
+    for last in [Reply::Granted(8), Reply::Failed(Error::unavailable("down"))] {
+        let (mut engine, ..) = joining();
+        let (group, max_hold) = (Group::default(), Some(Duration::from_millis(400)));
+        let mut grant = |name: &str, reply| {
+            let options = AcquireOptions { max_hold, ..AcquireOptions::default() };
+            let request = Request::new(name.into(), options).unwrap();
+            let call = engine.acquire(Request { part_of: Some(group.clone()), ..request }, at(0));
+            let call = call.unwrap();
+            assert!(collect(&mut engine, call, at(0)).is_none());
+            let join = engine.take_batch(1, at(0)).remove(0);
+            engine.on_event(Event::Reply(join, reply), at(1));
+            call
+        };
+        let (first, _) = (grant("a", Reply::Granted(7)), grant("b", last));
+        let hold = collect(&mut engine, first, at(1)).unwrap();
+        [250, 500].into_iter().for_each(|millis| engine.tick(at(millis)));
+        assert_eq!(hold.remaining(at(500)), Err(End::Bound));
+        let batch = engine.take_batch(9, at(500));
+        assert_eq!(batch.iter().filter(|op| matches!(op.verb, Verb::Leave)).count(), 2);
+    }
 }
 
 #[test]

@@ -78,6 +78,7 @@ impl Engine {
         }
         self.next_round =
             if self.claims.is_empty() { Instant::NEVER } else { now + self.timing.round };
+        self.end_stalled_groups(now);
         self.warn_of_self_waits(now);
     }
 

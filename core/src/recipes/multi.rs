@@ -7,10 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::backend::Mode;
+use crate::config::LONGEST;
 use crate::engine::{Group, Timing};
-use crate::host::within;
+use crate::host::{Host, within};
 use crate::request::{Request, check_name};
 use crate::session::{Sender, Session};
 use crate::{Error, ErrorKind, Lease, Result};
@@ -18,6 +20,39 @@ use crate::{Error, ErrorKind, Lease, Result};
 const MOST_NAMES: usize = 1000;
 /// How many names are tried at once. Those behind a busy one have to be given back.
 const BATCH: usize = 64;
+
+/// Where a client can have only so many leases, callers take room for all their names first. Or
+/// several could fill it between them, and each wait for more.
+pub(crate) struct Seats {
+    most: usize,
+    free: Semaphore,
+}
+
+impl Seats {
+    pub fn new(most: usize) -> Self {
+        Self { most, free: Semaphore::new(most) }
+    }
+
+    async fn take(
+        &self,
+        count: usize,
+        host: &dyn Host,
+        limit: Duration,
+    ) -> Result<SemaphorePermit<'_>> {
+        let most = self.most;
+        if count > most {
+            return Err(Error::invalid(format!(
+                "there are {count} names, but pool_size lets this client hold only {most} locks"
+            )));
+        }
+        let seats = within(host, limit, self.free.acquire_many(count as u32)).await;
+        seats.and_then(|seats| seats.ok()).ok_or_else(|| {
+            Error::unavailable(format!(
+                "other calls are taking the {most} locks that pool_size allows"
+            ))
+        })
+    }
+}
 
 /// `terms` apply to every name.
 pub(crate) async fn run(
@@ -44,6 +79,12 @@ pub(crate) async fn run(
     let left = || {
         let left = |timeout: Duration| timeout.saturating_sub(host.now().since(started));
         terms.timeout.map(|timeout| left(timeout).max(timeout.min(Duration::from_millis(1))))
+    };
+    let _seats = match &session.seats {
+        Some(seats) => {
+            Some(seats.take(sorted.len(), host, terms.timeout.unwrap_or(LONGEST)).await?)
+        }
+        None => None,
     };
     loop {
         let (group, mut leases) = (Group::default(), Vec::new());

@@ -64,6 +64,10 @@ impl<D: Database<Connection: RowLocks>> Store for RowMode<D> {
         })
     }
 
+    fn most_leases(&self) -> Option<usize> {
+        Some(self.size)
+    }
+
     fn lacks(&self) -> Lacks {
         Lacks {
             cells: None,
