@@ -26,7 +26,7 @@ pub trait Host: Any + Send + Sync {
     /// Reads a monotonic clock that keeps counting while the machine is suspended.
     fn now(&self) -> Instant;
 
-    /// The milliseconds since 1970. Only `memory:` reads this, to date its cells.
+    /// The milliseconds since 1970. No lease depends on it: it only dates what is shown.
     fn date(&self) -> u64;
 
     /// Completes at `deadline`.

@@ -114,7 +114,12 @@ impl Shared {
             for (node, read) in nodes.iter().zip(self.read_nodes(folder, nodes).await?) {
                 match read {
                     Ok((data, stat)) if token(stat.czxid) == Some(wanted) => {
-                        return Ok(Some((node.name, data, stat.version)));
+                        let is_marked = data.starts_with(REVOKED);
+                        otherwise = Ok(Some((node.name, data, stat.version)));
+                        // Readers can share a token, and another of them may be unmarked.
+                        if !is_marked {
+                            return otherwise;
+                        }
                     }
                     Ok(_) | Err(zk::Error::NoNode) => {}
                     // One that cannot be read may be the one.
