@@ -1,11 +1,13 @@
 //! What a database must supply: connections, and the SQL for a handful of requests.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::address::Tables;
 use crate::backend::{ClaimId, Member, Mode, Stamp};
+use crate::operator::Finding;
 use crate::{Error, Result};
 
 /// `Display` names it in messages, without secrets.
@@ -14,8 +16,14 @@ pub(super) trait Database: fmt::Display + Send + Sync + 'static {
 
     /// The file that creates the tables, for those who must run it themselves.
     const DDL: &str;
+    /// What that file holds.
+    const SCHEMA: &str;
 
     fn tables(&self) -> &Tables;
+
+    fn schema(&self) -> String {
+        self.tables().rename(Self::SCHEMA)
+    }
 
     /// Connects to a server that takes writes.
     fn connect(
@@ -24,7 +32,7 @@ pub(super) trait Database: fmt::Display + Send + Sync + 'static {
     ) -> impl Future<Output = Result<Self::Connection>> + Send;
 }
 
-pub(super) trait Connection: CellTables {
+pub(super) trait Connection: CellTables + Survey {
     /// The tables' format and mode, if they have been made.
     fn meta(&mut self) -> impl Work<Option<Meta>>;
 
@@ -82,6 +90,18 @@ pub(super) trait CellTables: Send + 'static {
     fn read_cells(&mut self, names: &[Arc<str>], most: usize) -> impl Work<Vec<Found>>;
 }
 
+/// Reads of the database as a whole. None takes a privilege beyond those on the tables.
+pub(super) trait Survey: Send + 'static {
+    /// Words that name a table that is not there, if there is one. The meta table is not looked for.
+    fn missing_table(&mut self) -> impl Work<Option<String>>;
+
+    /// The first `most` names from `from` and below `until`, in order and read by the index. Each
+    /// comes with whether any of its claims has time left.
+    fn names(&mut self, from: &[u8], until: &[u8], most: usize) -> impl Work<Vec<(Vec<u8>, bool)>>;
+
+    fn settings(&mut self) -> impl Work<Vec<Finding>>;
+}
+
 pub(super) struct Swap<'a> {
     pub name: &'a str,
     pub stamp: Stamp,
@@ -136,12 +156,16 @@ pub(super) type Key = (u128, ClaimId);
 #[derive(Default)]
 pub(super) struct Round {
     pub leaves: Vec<ClaimId>,
+    /// A claim that has been revoked keeps its expiry, here and in a join.
     pub renewals: Vec<ClaimId>,
     /// Leases to make shared, if they are exclusive. None is among the leaves or renewals.
     pub downgrades: Vec<ClaimId>,
     /// Each name is locked, and then its claims draw their tickets, in this order. A claim that
     /// already exists is renewed.
     pub joins: Vec<Join>,
+    /// Leases to mark as revoked, by key and ticket, each with whether it is also to expire at once.
+    /// The round writes their rows in no other way.
+    pub revocations: BTreeMap<(Key, u64), bool>,
     /// Claims to delete, if they are still past their expiry.
     pub reaps: Vec<Key>,
     /// Other clients' claims that are granted, with their tokens.
@@ -160,7 +184,7 @@ impl Round {
 
     /// Whether the writes must survive a crash. A deletion that is lost only delays others.
     pub fn promises(&self) -> bool {
-        !self.joins.is_empty() || !self.renewals.is_empty() || !self.downgrades.is_empty()
+        self.joins.len() + self.renewals.len() + self.downgrades.len() + self.revocations.len() > 0
     }
 
     pub fn reads(&self) -> bool {
@@ -210,19 +234,23 @@ pub(super) struct Row {
     /// Until its expiry, on the database's clock; zero once that has passed.
     pub remaining: Duration,
     pub holder: Vec<u8>,
+    pub age: Duration,
+    pub revoked: bool,
 }
 
-/// A row as every dialect selects it: name, client, claim, ticket, mode, microseconds, holder.
-pub(super) type Columns = (Vec<u8>, Vec<u8>, i64, i64, i32, i64, Vec<u8>);
+/// A row as every dialect selects it: name, client, claim, ticket, mode, microseconds left, holder,
+/// age in microseconds, revoked.
+pub(super) type Columns = (Vec<u8>, Vec<u8>, i64, i64, i32, i64, Vec<u8>, i64, bool);
 
 impl Row {
-    pub fn new((name, client, claim, ticket, mode, micros, holder): Columns) -> Outcome<Self> {
+    pub fn new(columns: Columns) -> Outcome<Self> {
+        let (name, client, claim, ticket, mode, left, holder, age, revoked) = columns;
         if !(1..1 << 53).contains(&ticket) {
             return Err(garbled(format!("the ticket {ticket} is not from 1 to 2^53")));
         }
         let (key, mode) = (key(&client, claim)?, Mode::from_number(mode));
-        let remaining = Duration::from_micros(micros.max(0) as u64);
-        Ok(Self { name, key, ticket: ticket as u64, mode, remaining, holder })
+        let [remaining, age] = [left, age].map(|it| Duration::from_micros(it.max(0) as u64));
+        Ok(Self { name, key, ticket: ticket as u64, mode, remaining, holder, age, revoked })
     }
 }
 

@@ -9,6 +9,7 @@ mod postgres;
 mod row;
 mod schema;
 mod sqlite;
+mod survey;
 mod table;
 
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::dialect::{Connection, Database, Fault, Meta, Outcome};
+use super::dialect::{Connection, Database, Fault, Meta, Outcome, Survey};
 use crate::backend::Member;
 use crate::{Error, ErrorKind, Result};
 
@@ -42,9 +42,13 @@ async fn check<D: Database>(
         if let Err(Fault::Refused(error)) = &created {
             // Another client may have made them first.
             meta = connection.meta().await?;
-            if meta.is_none() && error.kind() == ErrorKind::Denied {
-                let cure = format!("have somebody who may create tables run dlock's {}", D::DDL);
-                return Err(Fault::Refused(Error::new(error.kind(), format!("{error}; {cure}"))));
+            if meta.is_none() {
+                let mut text = format!("{prefix}meta is missing, and {error}");
+                if error.kind() == ErrorKind::Denied {
+                    text +=
+                        &format!("; have somebody who may create tables run dlock's {}", D::DDL);
+                }
+                return Err(Fault::Refused(Error::new(error.kind(), text)));
             }
         }
         if meta.is_none() {
@@ -58,7 +62,14 @@ async fn check<D: Database>(
         meta = connection.meta().await?;
     }
     Err(Fault::Refused(match meta {
-        Some(Meta { format: FORMAT, mode: Some(theirs) }) if theirs == mode => return Ok(()),
+        Some(Meta { format: FORMAT, mode: Some(theirs) }) if theirs == mode => {
+            // A request that met the gap would only break its link, again and again.
+            let Some(missing) = connection.missing_table().await? else { return Ok(()) };
+            Error::invalid(format!(
+                "{database} lacks a table: {missing}; stop every client, and make it as in \
+                 dlock's schema"
+            ))
+        }
         Some(Meta { format: FORMAT, mode: Some(theirs) }) => Error::invalid(format!(
             "the {prefix} tables of {database} are for mode={}, whose locks would not exclude \
              those of mode={mode}; use that mode, or another table_prefix",

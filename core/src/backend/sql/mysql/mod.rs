@@ -3,6 +3,7 @@
 mod cells;
 mod session;
 mod statements;
+mod survey;
 
 use std::fmt;
 use std::sync::Arc;
@@ -55,6 +56,7 @@ impl Database for MySql {
     type Connection = Session;
 
     const DDL: &str = "mysql.sql";
+    const SCHEMA: &str = include_str!("mysql.sql");
 
     fn tables(&self) -> &Tables {
         &self.tables

@@ -9,6 +9,8 @@ CREATE TABLE IF NOT EXISTS dlock_claims (
   mode INT NOT NULL,
   expires DATETIME(6) NOT NULL,
   holder VARBINARY(1024) NOT NULL,
+  joined DATETIME(6) NOT NULL,
+  revoked BOOLEAN NOT NULL DEFAULT FALSE,
   PRIMARY KEY (client, claim),
   KEY queues (name, ticket)
 ) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC;

@@ -177,7 +177,7 @@ pub(super) fn code<T>(answer: &Answer<T>) -> Option<u16> {
     if let Err(mysql_async::Error::Server(said)) = answer { Some(said.code) } else { None }
 }
 
-fn describe(error: &mysql_async::Error) -> String {
+pub(super) fn describe(error: &mysql_async::Error) -> String {
     let text = match error {
         mysql_async::Error::Server(said) => said.message.clone(),
         mysql_async::Error::Io(mysql_async::IoError::Io(cause)) => cause.to_string(),

@@ -6,9 +6,11 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use super::MySql;
 use super::session::{Session, WRITABLE, code, convert, lost};
 use crate::backend::sql::dialect::{
-    Connection, Fault, Join, Key, Locking, Meta, Outcome, Probe, Round, Row, RowLocks, Seen, key,
+    Connection, Database, Fault, Join, Key, Locking, Meta, Outcome, Probe, Round, Row, RowLocks,
+    Seen, key,
 };
 
 pub(super) const NOW: &str = "UTC_TIMESTAMP(6)";
@@ -41,7 +43,8 @@ fn after(ttl: Duration) -> String {
 fn select(tag: u8) -> String {
     format!(
         "SELECT {tag} * ({WRITABLE}), name, client, claim, ticket, mode,
-         TIMESTAMPDIFF(MICROSECOND, {NOW}, expires), holder FROM dlock_claims"
+         TIMESTAMPDIFF(MICROSECOND, {NOW}, expires), holder,
+         TIMESTAMPDIFF(MICROSECOND, joined, {NOW}), revoked FROM dlock_claims"
     )
 }
 
@@ -80,17 +83,24 @@ impl Session {
         if !round.renewals.is_empty() {
             let own = self.own(&round.renewals);
             script.push(format!(
-                "UPDATE dlock_claims SET expires = GREATEST(expires, {expires}) {own}"
+                "UPDATE dlock_claims SET expires = GREATEST(expires, {expires}) {own} AND NOT revoked"
             ));
         }
         if !round.downgrades.is_empty() {
             let own = self.own(&round.downgrades);
             script.push(format!("UPDATE dlock_claims SET mode = -1 {own} AND mode = 0"));
         }
+        let one = |(client, claim): &Key| {
+            format!("client = {} AND claim = {claim}", Hex(&client.to_be_bytes()))
+        };
+        for ((key, ticket), at_once) in &round.revocations {
+            script.push(format!(
+                "UPDATE dlock_claims SET revoked = TRUE{} WHERE {} AND ticket = {ticket}",
+                if *at_once { ", expires = '1970-01-01'" } else { "" },
+                one(key)
+            ));
+        }
         if !round.reaps.is_empty() {
-            let one = |(client, claim): &Key| {
-                format!("client = {} AND claim = {claim}", Hex(&client.to_be_bytes()))
-            };
             let keys = list(round.reaps.iter().map(one), " OR ");
             script.push(format!("DELETE FROM dlock_claims WHERE ({keys}) AND expires <= {NOW}"));
         }
@@ -98,8 +108,9 @@ impl Session {
         let client = Hex(&self.member.id.to_be_bytes()).to_string();
         let insert = |rows| {
             format!(
-                "INSERT INTO dlock_claims {rows}
-                 ON DUPLICATE KEY UPDATE expires = GREATEST( dlock_claims.expires, {expires})"
+                "INSERT INTO dlock_claims (client, claim, name, ticket, mode, expires, holder, joined)
+                 {rows} ON DUPLICATE KEY UPDATE expires = IF( dlock_claims.revoked,
+                   dlock_claims.expires, GREATEST( dlock_claims.expires, {expires}))"
             )
         };
         let (tries, waits): (Vec<_>, Vec<_>) =
@@ -109,7 +120,9 @@ impl Session {
                 let (claim, name, mode) =
                     (join.claim, Hex(join.name.as_bytes()), join.mode.number());
                 let holder = Hex(join.holder.as_bytes());
-                format!("({client}, {claim}, {name}, {base} + {at}, {mode}, {expires}, {holder})")
+                format!(
+                    "({client}, {claim}, {name}, {base} + {at}, {mode}, {expires}, {holder}, {NOW})"
+                )
             });
             script.push(insert(format!("VALUES {}", list(rows, ","))));
         }
@@ -120,7 +133,8 @@ impl Session {
                 format!("SELECT {claim} id, {name} wanted, {at} place, {mode} kind, {holder} who, {room} room")
             });
             script.push(insert(format!(
-                "SELECT {client}, id, wanted, {base} + place, kind, {expires}, who FROM ({}) tries
+                "SELECT {client}, id, wanted, {base} + place, kind, {expires}, who, {NOW}
+                 FROM ({}) tries
                  WHERE (SELECT COUNT(*) FROM dlock_claims other WHERE name = wanted) < room",
                 list(rows, " UNION ALL ")
             )));
@@ -147,10 +161,10 @@ impl Session {
 
     /// Runs `script`, and sorts its rows by their tags.
     async fn collect(&mut self, script: &[String], seen: &mut Seen) -> Outcome<()> {
-        for (tag, name, client, claim, ticket, mode, micros, holder) in
+        for (tag, name, client, claim, ticket, mode, micros, holder, age, revoked) in
             self.query(&script.join(";")).await?
         {
-            let row = Row::new((name, client, claim, ticket, mode, micros, holder))?;
+            let row = Row::new((name, client, claim, ticket, mode, micros, holder, age, revoked))?;
             match tag {
                 LEFT => seen.left.push(row.key.1),
                 FRONT => seen.fronts.push(row),
@@ -174,7 +188,7 @@ impl Connection for Session {
     }
 
     async fn create_tables(&mut self) -> Outcome<()> {
-        self.query::<u8>(include_str!("mysql.sql").trim_end()).await.map(drop)
+        self.query::<u8>(MySql::SCHEMA.trim_end()).await.map(drop)
     }
 
     async fn execute(&mut self, sql: &str) -> Outcome<()> {

@@ -4,6 +4,7 @@ mod cells;
 mod pooler;
 mod session;
 mod statements;
+mod survey;
 
 use std::fmt;
 use std::path::Path;
@@ -79,6 +80,7 @@ impl Database for Postgres {
     type Connection = Session;
 
     const DDL: &str = "postgres.sql";
+    const SCHEMA: &str = include_str!("postgres.sql");
 
     fn tables(&self) -> &Tables {
         &self.tables

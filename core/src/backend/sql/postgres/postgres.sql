@@ -9,6 +9,8 @@ CREATE TABLE dlock_claims (
   mode integer NOT NULL,
   expires timestamptz NOT NULL,
   holder bytea NOT NULL,
+  joined timestamptz NOT NULL DEFAULT clock_timestamp(),
+  revoked boolean NOT NULL DEFAULT false,
   PRIMARY KEY (client, claim)
 );
 

@@ -11,7 +11,8 @@ use tokio_postgres::types::Type;
 use super::session::{Answer, Parameter, Session};
 use crate::backend::ClaimId;
 use crate::backend::sql::dialect::{
-    Columns, Connection, Key, Locking, Meta, Outcome, Probe, Round, Row, RowLocks, Seen, key,
+    Columns, Connection, Database, Key, Locking, Meta, Outcome, Probe, Round, Row, RowLocks, Seen,
+    key,
 };
 
 // The parts of a write. $1 is the client, $2 the ttl in ms, and $3 whether to wait for the disk.
@@ -19,9 +20,13 @@ const LEAVE: &str = "gone AS (
   DELETE FROM dlock_claims WHERE client = $1 AND claim = ANY ($4) RETURNING claim)";
 const RENEW: &str = "renewed AS (
   UPDATE dlock_claims SET expires = greatest(expires, clock_timestamp() + $2 * interval '1 ms')
-  WHERE client = $1 AND claim = ANY ($5))";
+  WHERE client = $1 AND claim = ANY ($5) AND NOT revoked)";
 const DOWNGRADE: &str = "shared AS (
   UPDATE dlock_claims SET mode = -1 WHERE client = $1 AND claim = ANY ($14) AND mode = 0)";
+const REVOKE: &str = "marked AS (
+  UPDATE dlock_claims c SET revoked = true, expires = CASE WHEN at_once THEN 'epoch' ELSE expires END
+  FROM unnest($15, $16, $17, $18) AS lease (client, claim, ticket, at_once)
+  WHERE c.client = lease.client AND c.claim = lease.claim AND c.ticket = lease.ticket)";
 const REAP: &str = "reaped AS (
   DELETE FROM dlock_claims c USING unnest($6, $7) AS dead (client, claim)
   WHERE c.client = dead.client AND c.claim = dead.claim AND c.expires <= clock_timestamp())";
@@ -33,12 +38,14 @@ const JOIN: &str = "joined AS (
   WHERE (SELECT count(pg_advisory_xact_lock(1684828003, number)) FROM unnest($8) AS number) > 0
     AND (j.room IS NULL OR (SELECT ticket FROM dlock_claims WHERE name = j.name
       ORDER BY ticket OFFSET j.room - 1 LIMIT 1) IS NULL)
-  ON CONFLICT (client, claim) DO UPDATE SET expires = greatest(c.expires, excluded.expires))";
+  ON CONFLICT (client, claim) DO UPDATE SET expires = greatest(c.expires, excluded.expires)
+    WHERE NOT c.revoked)";
 const DURABILITY: &str = "set_config('synchronous_commit', CASE WHEN NOT $3 THEN 'off'
   ELSE replace(current_setting('synchronous_commit'), 'off', 'on') END, true)";
 
 const COLUMNS: &str = "c.name, c.client, c.claim, c.ticket, c.mode,
-  (date_part('epoch', c.expires - clock_timestamp()) * 1000000)::bigint, c.holder";
+  (date_part('epoch', c.expires - clock_timestamp()) * 1000000)::bigint, c.holder,
+  (date_part('epoch', clock_timestamp() - c.joined) * 1000000)::bigint, c.revoked";
 const FRONTS: &str = "true FROM unnest($1) AS wanted,
   LATERAL (SELECT * FROM dlock_claims WHERE name = wanted ORDER BY ticket LIMIT $2) AS c";
 const LOOKUPS: &str = "false FROM dlock_claims c WHERE client = $3 AND claim = ANY ($4)";
@@ -58,7 +65,8 @@ fn numbers(claims: impl IntoIterator<Item = ClaimId>) -> Vec<i64> {
 fn columns(row: &tokio_postgres::Row) -> Answer<(Columns, bool)> {
     let (name, client, claim) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
     let (ticket, mode, micros) = (row.try_get(3)?, row.try_get(4)?, row.try_get(5)?);
-    Ok(((name, client, claim, ticket, mode, micros, row.try_get(6)?), row.try_get(7)?))
+    let (holder, age, revoked) = (row.try_get(6)?, row.try_get(7)?, row.try_get(8)?);
+    Ok(((name, client, claim, ticket, mode, micros, holder, age, revoked), row.try_get(9)?))
 }
 
 fn write_sql(round: &Round) -> String {
@@ -66,6 +74,7 @@ fn write_sql(round: &Round) -> String {
         (LEAVE, round.leaves.len()),
         (RENEW, round.renewals.len()),
         (DOWNGRADE, round.downgrades.len()),
+        (REVOKE, round.revocations.len()),
         (REAP, round.reaps.len()),
         (JOIN, round.joins.len()),
     ];
@@ -94,7 +103,7 @@ impl Connection for Session {
     }
 
     async fn create_tables(&mut self) -> Outcome<()> {
-        let sql = self.database.tables.rename(include_str!("postgres.sql"));
+        let sql = self.database.schema();
         self.execute(&sql).await
     }
 
@@ -122,6 +131,11 @@ impl Connection for Session {
         let modes: Vec<_> = joins.iter().map(|join| join.mode.number()).collect();
         let holders: Vec<_> = joins.iter().map(|join| join.holder.as_bytes()).collect();
         let rooms: Vec<_> = joins.iter().map(|join| join.room.map(i64::from)).collect();
+        let leases = round.revocations.keys();
+        let holding: Vec<_> = leases.clone().map(|(key, _)| key.0.to_be_bytes().to_vec()).collect();
+        let held = numbers(leases.clone().map(|(key, _)| key.1));
+        let tickets = numbers(leases.map(|(_, ticket)| *ticket));
+        let at_once: Vec<_> = round.revocations.values().copied().collect();
         let write: [Parameter; _] = [
             (&client, Type::BYTEA),
             (&ttl, Type::FLOAT8),
@@ -137,6 +151,10 @@ impl Connection for Session {
             (&holders, Type::BYTEA_ARRAY),
             (&rooms, Type::INT8_ARRAY),
             (&downgrades, Type::INT8_ARRAY),
+            (&holding, Type::BYTEA_ARRAY),
+            (&held, Type::INT8_ARRAY),
+            (&tickets, Type::INT8_ARRAY),
+            (&at_once, Type::BOOL_ARRAY),
         ];
         let fronts: Vec<_> = round.fronts.iter().map(|name| name.as_bytes()).collect();
         let (depth, lookups) = (round.depth as i64, numbers(round.lookups.iter().copied()));

@@ -17,9 +17,10 @@ use tokio::sync::{mpsc, watch};
 
 use self::pool::Pool;
 use super::cells::is_for_cell;
-use super::dialect::{Database, RowLocks};
+use super::dialect::{Database, Fault, RowLocks};
 use super::link::{self, Reporter, SqlLink};
 use super::schema;
+use super::survey::{self, is_survey};
 use crate::backend::{Blocker, ClaimId, Lacks, Link, Member, Mode, Op, Reply, Store, Verb};
 use crate::host::BoxFuture;
 use crate::{Error, Result, lock};
@@ -57,11 +58,17 @@ impl<D: Database<Connection: RowLocks>> Store for RowMode<D> {
             Ok(SqlLink::new(pool.ttl, move |op, link| {
                 if is_for_cell(&op) {
                     drop(cells.get_or_insert_with(|| claims.serve_cells(link)).send(op));
+                } else if is_survey(&op) {
+                    claims.survey(op, link);
                 } else {
                     claims.dispatch(op, link);
                 }
             }))
         })
+    }
+
+    fn schema(&self) -> Option<String> {
+        Some(self.database.schema())
     }
 
     fn lacks(&self) -> Lacks {
@@ -130,6 +137,29 @@ impl<D: Database<Connection: RowLocks>> Claims<D> {
         sender
     }
 
+    fn survey(self: &Arc<Self>, op: Op, link: &Reporter) {
+        let (claims, reporter) = (Arc::clone(self), link.clone());
+        link.spawn(&self.pool.member, async move {
+            let pool = &claims.pool;
+            let answering = async {
+                let mut connection = pool.take().await?;
+                loop {
+                    match survey::answer(&mut connection, &pool.member, &op).await {
+                        Err(Fault::Retry) => schema::pause(&pool.member).await,
+                        outcome => return outcome.inspect(|_| pool.put_back(connection)),
+                    }
+                }
+            };
+            match reporter.while_open(pool.in_time(reporter.watching(answering))).await {
+                Some(Ok(answer)) => reporter.reply(op, Reply::Answer(answer)),
+                Some(Err(Fault::Refused(error))) => reporter.reply(op, Reply::Failed(error)),
+                Some(Err(Fault::Broken(cause))) => reporter.broken(cause),
+                Some(Err(Fault::Retry)) => unreachable!("it has been retried"),
+                None => {}
+            }
+        });
+    }
+
     fn dispatch(self: &Arc<Self>, op: Op, link: &Reporter) {
         let mut tasks = lock(&self.tasks);
         if let Some((task, name)) = tasks.get(&op.claim) {
@@ -145,7 +175,7 @@ impl<D: Database<Connection: RowLocks>> Claims<D> {
                 let error = Error::unsupported("mode=row has no read locks or semaphores");
                 return link.reply(op, Reply::Failed(error));
             }
-            Verb::Ask(_) => unreachable!("cells have their own task, and the rest is lacking"),
+            Verb::Ask(_) => unreachable!("cells and surveys have tasks, and the rest is lacking"),
             Verb::Renew | Verb::Leave => return link.reply(op, Reply::Gone),
         }
         let (id, name, (task, mut inbox)) =

@@ -142,7 +142,7 @@ fn fault(database: &Sqlite, error: &rusqlite::Error) -> Fault {
         }
         // The file has been replaced while it was closed for a fork.
         Some(ErrorCode::Unknown) if error.to_string().contains("no such table") => {
-            Fault::Broken(Error::unavailable(format!("{database} has lost its tables")))
+            Fault::Broken(Error::unavailable(format!("{database} has lost a table: {error}")))
         }
         Some(_) => refused(ErrorKind::Unavailable, "cannot serve locks"),
         None => garbled(error),

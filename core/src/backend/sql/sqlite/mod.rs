@@ -3,6 +3,7 @@
 mod cells;
 mod file;
 mod statements;
+mod survey;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -53,6 +54,7 @@ impl Database for Sqlite {
     type Connection = File;
 
     const DDL: &str = "sqlite.sql";
+    const SCHEMA: &str = include_str!("sqlite.sql");
 
     fn tables(&self) -> &Tables {
         &self.tables

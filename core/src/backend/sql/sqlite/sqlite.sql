@@ -6,6 +6,8 @@ CREATE TABLE IF NOT EXISTS dlock_claims (
   mode INTEGER NOT NULL,
   expires INTEGER NOT NULL, -- microseconds since the machine started
   holder BLOB NOT NULL,
+  joined INTEGER NOT NULL, -- on the same clock
+  revoked INTEGER NOT NULL,
   PRIMARY KEY (client, claim)
 ) WITHOUT ROWID;
 

@@ -5,7 +5,7 @@ use rusqlite::{OptionalExtension, TransactionBehavior, params};
 use super::file::File;
 use crate::Error;
 use crate::backend::sql::dialect::{
-    Columns, Connection, Fault, Key, Meta, Outcome, Round, Row, Seen, key,
+    Columns, Connection, Database, Fault, Key, Meta, Outcome, Round, Row, Seen, key,
 };
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
@@ -13,18 +13,21 @@ const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const LEAP: i64 = 1 << 26;
 
 const LEAVE: &str = "DELETE FROM dlock_claims WHERE client = ?1 AND claim = ?2";
-const RENEW: &str = "UPDATE dlock_claims SET expires = ?3 WHERE client = ?1 AND claim = ?2";
+const RENEW: &str =
+    "UPDATE dlock_claims SET expires = ?3 WHERE client = ?1 AND claim = ?2 AND NOT revoked";
 const DOWNGRADE: &str =
     "UPDATE dlock_claims SET mode = -1 WHERE client = ?1 AND claim = ?2 AND mode = 0";
+const REVOKE: &str = "UPDATE dlock_claims SET revoked = 1, expires = iif(?4, 0, expires)
+    WHERE client = ?1 AND claim = ?2 AND ticket = ?3";
 const REAP: &str = "DELETE FROM dlock_claims WHERE client = ?1 AND claim = ?2 AND expires <= ?3";
 pub(super) const DRAW: &str = "UPDATE dlock_meta SET ticket = ticket + ?1 RETURNING ticket - ?1";
-const JOIN: &str = "INSERT INTO dlock_claims SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7
+const JOIN: &str = "INSERT INTO dlock_claims SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9, 0
     WHERE ?8 ISNULL OR (SELECT count(*) FROM dlock_claims WHERE name = ?3) < ?8
-    ON CONFLICT DO UPDATE SET expires = ?6";
-const FRONT: &str = "SELECT name, client, claim, ticket, mode, expires - ?3, holder
-    FROM dlock_claims WHERE name = ?1 ORDER BY ticket LIMIT ?2";
-const LOOKUP: &str = "SELECT name, client, claim, ticket, mode, expires - ?3, holder
-    FROM dlock_claims WHERE client = ?1 AND claim = ?2";
+    ON CONFLICT DO UPDATE SET expires = ?6 WHERE NOT revoked";
+const FRONT: &str = "SELECT name, client, claim, ticket, mode, expires - ?3, holder,
+    ?3 - joined, revoked FROM dlock_claims WHERE name = ?1 ORDER BY ticket LIMIT ?2";
+const LOOKUP: &str = "SELECT name, client, claim, ticket, mode, expires - ?3, holder,
+    ?3 - joined, revoked FROM dlock_claims WHERE client = ?1 AND claim = ?2";
 
 /// A container with an id of its own would take its neighbours' leases for an earlier boot's.
 fn boot_id() -> std::io::Result<String> {
@@ -59,6 +62,10 @@ impl File {
         for claim in &round.downgrades {
             statement(DOWNGRADE)?.execute((client, *claim as i64))?;
         }
+        for (((client, claim), ticket), at_once) in &round.revocations {
+            let with = (client.to_be_bytes(), *claim as i64, *ticket as i64, at_once);
+            statement(REVOKE)?.execute(with)?;
+        }
         for (client, claim) in &round.reaps {
             statement(REAP)?.execute((client.to_be_bytes(), *claim as i64, now))?;
         }
@@ -70,7 +77,7 @@ impl File {
                     (join.claim as i64, join.name.as_bytes(), join.mode.number());
                 let holder = join.holder.as_bytes();
                 statement(JOIN)?.execute(params![
-                    client, claim, name, ticket, mode, expires, holder, join.room
+                    client, claim, name, ticket, mode, expires, holder, join.room, now
                 ])?;
             }
         }
@@ -108,7 +115,7 @@ impl Connection for File {
     }
 
     async fn create_tables(&mut self) -> Outcome<()> {
-        self.execute(&self.sql(include_str!("sqlite.sql"))).await
+        self.execute(&self.database.schema()).await
     }
 
     async fn execute(&mut self, sql: &str) -> Outcome<()> {

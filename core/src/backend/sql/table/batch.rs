@@ -1,7 +1,7 @@
 //! A batch of operations, from its transaction to its last reply.
 //!
 //! One round answers nearly everything. More follow where a read shows expired claims to delete,
-//! or other clients' waiters to tell.
+//! a lease to revoke, or other clients' waiters to tell.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -43,11 +43,20 @@ struct Visit {
     questions: Vec<Question>,
     /// Each with whether its claim was waiting.
     leaves: Vec<(Op, bool)>,
-    downgrades: Vec<Op>,
-    /// Questions about the holder.
+    /// Downgrades and revocations, whose answers wait until the queue has moved on.
+    changes: Vec<(Op, Answer)>,
+    /// Inspections, and revocations that have yet to find their lease.
     observers: Vec<Op>,
     /// The tickets and modes of the claims that this batch has deleted or downgraded.
     departed: Vec<(u64, Mode)>,
+}
+
+impl Visit {
+    /// How many claims its inspections ask for.
+    fn wanted(&self) -> usize {
+        let most = |op: &Op| if let Some(Ask::Inspect { most, .. }) = op.ask() { *most } else { 0 };
+        self.observers.iter().map(most).max().unwrap_or(0)
+    }
 }
 
 struct Question {
@@ -115,7 +124,7 @@ impl<'a> Batch<'a> {
                     return self.replies.push((op, Reply::Answer(Answer::Done)));
                 }
                 let visit = self.visits.entry(name).or_default();
-                visit.downgrades.push(op);
+                visit.changes.push((op, Answer::Done));
                 return visit.departed.push((0, Mode::Exclusive));
             }
             Verb::Renew => {
@@ -182,7 +191,8 @@ impl<'a> Batch<'a> {
         let visits = self.visits.into_values().flat_map(|visit| {
             let questions = visit.questions.into_iter().map(|question| question.op);
             let leaves = visit.leaves.into_iter().map(|(op, _)| op);
-            questions.chain(leaves).chain(visit.downgrades).chain(visit.observers)
+            let changes = visit.changes.into_iter().map(|(op, _)| op);
+            questions.chain(leaves).chain(changes).chain(visit.observers)
         });
         visits.chain(self.leases).chain(self.replies.into_iter().map(|(op, _)| op))
     }
@@ -218,10 +228,12 @@ impl<'a> Batch<'a> {
                 visit.departed.push((0, Mode::Exclusive));
             }
             if front.is_too_short() || (front.is_cut && reaped > depth / 2) {
-                self.round.depth = depth * 8;
+                self.round.depth = self.round.depth.max(depth * 8);
+            } else if front.is_cut && front.rows.len() < visit.wanted() {
+                self.round.depth = self.round.depth.max(visit.wanted());
             } else if reaped == 0 {
                 visit = self.decide(&name, visit, &front, &own, sent);
-                if visit.questions.is_empty() {
+                if visit.questions.is_empty() && visit.changes.is_empty() {
                     continue;
                 }
             }
@@ -281,16 +293,12 @@ impl<'a> Batch<'a> {
         let leaves = visit.leaves.into_iter().map(|(op, was_waiting)| {
             (op, front.blocker().filter(|_| was_waiting).map_or(Reply::Left, Reply::Busy))
         });
-        let downgrades = visit.downgrades.into_iter().map(|op| (op, Reply::Answer(Answer::Done)));
-        let observers = visit.observers.into_iter().map(|op| {
-            (
-                op,
-                Reply::Answer(
-                    Answer::Claims { claims: Vec::new(), watched: false }, /* TODO */
-                ),
-            )
-        });
-        for (op, reply) in leaves.chain(downgrades).chain(observers) {
+        let mut answers = visit.changes;
+        answers.extend(
+            visit.observers.into_iter().filter_map(|op| self.observe(op, front, &mut next)),
+        );
+        let answers = answers.into_iter().map(|(op, answer)| (op, Reply::Answer(answer)));
+        for (op, reply) in leaves.chain(answers) {
             // The caller may exit as soon as it has its answer.
             if rivals.is_empty() { self.reply(op, reply) } else { self.replies.push((op, reply)) }
         }
@@ -298,8 +306,32 @@ impl<'a> Batch<'a> {
         next
     }
 
+    /// Answers an inspection or a revocation, unless there is a lease to mark in the next round.
+    fn observe(&mut self, op: Op, front: &Front, next: &mut Visit) -> Option<(Op, Answer)> {
+        let answer = match op.ask() {
+            Some(&Ask::Inspect { most, .. }) => {
+                Answer::Claims { claims: front.claimants(most), watched: false }
+            }
+            Some(&Ask::Revoke { token, now }) => {
+                let Some(row) = front.lease(token) else {
+                    return Some((op, Answer::Revoked(false)));
+                };
+                // With `now`, the next look finds the row expired, reaps it and wakes the next.
+                *self.round.revocations.entry((row.key, token)).or_default() |= now;
+                next.departed.extend(now.then_some((token, row.mode)));
+                next.changes.push((op, Answer::Revoked(true)));
+                return None;
+            }
+            _ => unreachable!("it is not about a queue"),
+        };
+        Some((op, answer))
+    }
+
     /// Replies to a join or a renewal, promising no more than the row's expiry.
     fn promise(&mut self, mut op: Op, row: &Row, sent: Instant, granted: bool) {
+        if row.revoked {
+            return self.reply(op, Reply::Gone);
+        }
         let ttl = self.book.member.ttl.as_nanos() as u64;
         op.sent = op.sent.min(Instant((sent + row.remaining).0.saturating_sub(ttl)));
         self.book.record(&op.name, row, granted);

@@ -109,7 +109,7 @@ impl Book {
     pub fn study(&mut self, stored_name: &str, front: &Front, reporter: &Reporter) {
         let (id, now) = (self.member.id, self.member.host.now());
         let (holders, waiters) = front.rows.split_at(front.holders);
-        for row in holders.iter().filter(|row| row.key.0 == id) {
+        for row in holders.iter().filter(|row| row.key.0 == id && !row.revoked) {
             self.grant(row.key.1, row.ticket, reporter);
         }
         let Some(wait) = self.waits.get_mut(stored_name) else { return };

@@ -1,10 +1,9 @@
 //! The first claims of a name's queue, as one read saw them.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use crate::backend::sql::dialect::{Key, Row};
-use crate::backend::{Blocker, Mode, grant, holder};
+use crate::backend::{Blocker, Claimant, Mode, grant, holder};
 
 pub(super) struct Front {
     /// In the order of their tickets.
@@ -13,6 +12,10 @@ pub(super) struct Front {
     pub holders: usize,
     /// Whether the queue may go on behind them.
     pub is_cut: bool,
+}
+
+fn who(row: &Row) -> Blocker {
+    holder::decode(&row.holder).unwrap_or_else(|| Blocker::Foreign("held by another claim".into()))
 }
 
 impl Front {
@@ -48,15 +51,24 @@ impl Front {
     }
 
     pub fn blocker(&self) -> Option<Blocker> {
-        let unknown = || Blocker::Foreign("held by another claim".into());
-        self.rows.first().map(|row| holder::decode(&row.holder).unwrap_or_else(unknown))
+        self.rows.first().map(who)
     }
 
-    /// The token and label of the lease, if that is exclusive.
-    pub fn sole_holder(&self) -> Option<(u64, Option<Arc<str>>)> {
-        let first = self.rows.first().filter(|row| row.mode == Mode::Exclusive)?;
-        let Blocker::Holder { label, .. } = holder::decode(&first.holder)? else { return None };
-        Some((first.ticket, label))
+    pub fn lease(&self, token: u64) -> Option<&Row> {
+        self.rows[..self.holders].iter().find(|row| row.ticket == token)
+    }
+
+    pub fn claimants(&self, most: usize) -> Vec<Claimant> {
+        let claimant = |(place, row): (usize, &Row)| Claimant {
+            who: who(row),
+            mode: row.mode,
+            granted: place < self.holders,
+            token: (place < self.holders).then_some(row.ticket),
+            revoked: row.revoked,
+            age: Some(row.age),
+            remaining: Some(row.remaining),
+        };
+        self.rows.iter().take(most).enumerate().map(claimant).collect()
     }
 
     /// The time until one of the claims may expire.

@@ -3,6 +3,10 @@
 //! A name's tickets are drawn and committed one after another, and a claim counts until its row is
 //! deleted. So the claims ahead of one can only become fewer, and any read that shows it admitted
 //! is final: a grant needs no write, and the ticket is the token.
+//!
+//! A promise rests on an expiry that was read after its commit, and a revocation only stops that
+//! expiry from rising. So whichever of a renewal and a revocation writes first, the row outlasts
+//! every promise. Only `now` lowers an expiry.
 
 mod batch;
 mod book;
@@ -21,8 +25,9 @@ use super::cells::{Cells, is_for_cell};
 use super::dialect::{Connection, Database, Fault, Key, Outcome};
 use super::link::{self, Reporter, SqlLink};
 use super::schema;
+use super::survey::{self, is_survey};
 use crate::Result;
-use crate::backend::{Link, Member, Op, Store};
+use crate::backend::{Link, Member, Op, Reply, Store};
 use crate::host::{BoxFuture, Instant};
 
 pub(super) const MODE: &str = "table";
@@ -54,7 +59,9 @@ impl<D: Database> Store for TableMode<D> {
             let link = SqlLink::new(member.ttl, move |op, _| drop(sender.send(op)));
             let (reporter, book) = (link.reporter.clone(), Book::new(Arc::clone(&member), hears));
             let cells = Cells::new(Arc::clone(&member), reporter.clone());
-            let mut worker = Worker { connection, book, cells, reporter: reporter.clone(), ops };
+            let surveys = VecDeque::new();
+            let mut worker =
+                Worker { connection, book, cells, surveys, reporter: reporter.clone(), ops };
             link.reporter.spawn(&member, async move {
                 if let Some(Err(cause)) = reporter.while_open(worker.run()).await {
                     reporter.broken(cause);
@@ -63,14 +70,19 @@ impl<D: Database> Store for TableMode<D> {
             Ok(link)
         })
     }
+
+    fn schema(&self) -> Option<String> {
+        Some(self.0.schema())
+    }
 }
 
 /// Serves one batch at a time, so whatever arrives meanwhile shares the next transaction.
-/// Claims and cells take turns, claims first.
+/// Claims, cells and surveys take turns, claims first.
 struct Worker<C> {
     connection: C,
     book: Book,
     cells: Cells,
+    surveys: VecDeque<Op>,
     reporter: Reporter,
     ops: mpsc::UnboundedReceiver<Op>,
 }
@@ -80,7 +92,8 @@ impl<C: Connection> Worker<C> {
         let host = Arc::clone(&self.book.member.host);
         let (mut backlog, mut sweep_at) = (VecDeque::new(), Instant(0));
         loop {
-            let busy = !backlog.is_empty() || !self.cells.is_idle() || sweep_at == Instant::NEVER;
+            let idle = backlog.is_empty() && self.cells.is_idle() && self.surveys.is_empty();
+            let busy = !idle || sweep_at == Instant::NEVER;
             let due = if busy { Instant(0) } else { self.book.next_poll() };
             if due > host.now() {
                 let (needs_rest, ttl) = (self.connection.needs_rest(), self.book.member.ttl);
@@ -127,11 +140,33 @@ impl<C: Connection> Worker<C> {
                 }
             }
             self.cells.step(&mut self.connection).await?;
+            self.survey().await?;
         }
     }
 
     fn accept(&mut self, op: Op, backlog: &mut VecDeque<Op>) {
-        if is_for_cell(&op) { self.cells.add(op) } else { backlog.push_back(op) }
+        if is_for_cell(&op) {
+            self.cells.add(op)
+        } else if is_survey(&op) {
+            self.surveys.push_back(op)
+        } else {
+            backlog.push_back(op)
+        }
+    }
+
+    async fn survey(&mut self) -> Result<()> {
+        let Some(op) = self.surveys.pop_front() else { return Ok(()) };
+        let answering = survey::answer(&mut self.connection, &self.book.member, &op);
+        match answering.await {
+            Ok(answer) => self.reporter.reply(op, Reply::Answer(answer)),
+            Err(Fault::Retry) => {
+                self.surveys.push_back(op);
+                schema::pause(&self.book.member).await;
+            }
+            Err(Fault::Refused(error)) => self.reporter.reply(op, Reply::Failed(error)),
+            Err(Fault::Broken(cause)) => return Err(cause),
+        }
+        Ok(())
     }
 
     async fn expired(&mut self) -> Result<Vec<Key>> {
