@@ -309,3 +309,8 @@ def test_a_downgrade_that_the_server_has_lost_is_reclaimed(solo):
     until(lambda: server.claims("job") == 2, 3, "both leases")
     reading.release()
     assert server.claims("job") == 1
+
+    # Its next reclaim must not undo a revocation.
+    assert reader.call("revoke", "job", token=lease.token, now=True)
+    writer.driver.resume()
+    assert lease.lost_at()

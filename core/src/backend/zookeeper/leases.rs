@@ -78,19 +78,20 @@ impl Shared {
             let mut leases = self.queue(folder, &children).await?;
             leases.truncate(queue::holders(leases.iter().map(|node| node.mode)));
             leases.retain(|node| node.claim.is_some());
-            let Some((name, data, version)) = self.find(folder, &leases, token).await? else {
+            let found = self.find(folder, &leases, token).await?;
+            if found.is_empty() {
                 return Ok(false);
-            };
+            }
             let mut multi = self.client.new_multi_writer();
-            if now {
-                for child in children.iter().filter(|child| layout::belongs_to(child, name)) {
-                    multi.add_delete(&format!("{folder}/{child}"), None)?;
+            for (name, data, version) in found {
+                if now {
+                    for child in children.iter().filter(|child| layout::belongs_to(child, name)) {
+                        multi.add_delete(&format!("{folder}/{child}"), None)?;
+                    }
+                } else if !data.starts_with(REVOKED) {
+                    let marked = [REVOKED, &data].concat();
+                    multi.add_set_data(&format!("{folder}/{name}"), &marked, Some(version))?;
                 }
-            } else if data.starts_with(REVOKED) {
-                return Ok(true);
-            } else {
-                let marked = [REVOKED, &data].concat();
-                multi.add_set_data(&format!("{folder}/{name}"), &marked, Some(version))?;
             }
             match multi.commit().await.map_err(zk::Error::from) {
                 Err(zk::Error::NoNode | zk::Error::BadVersion) => continue,
@@ -102,24 +103,19 @@ impl Shared {
         Err(zk::Error::BadVersion.into())
     }
 
-    /// The name, data and data version of the lease with this token.
+    /// The name, data and data version of each lease with this token. Readers can share one.
     async fn find<'a>(
         &self,
         folder: &str,
         leases: &[Node<'a>],
         wanted: u64,
-    ) -> Result<Option<(&'a str, Vec<u8>, i32)>> {
-        let mut otherwise = Ok(None);
+    ) -> Result<Vec<(&'a str, Vec<u8>, i32)>> {
+        let (mut found, mut otherwise) = (Vec::new(), Ok(Vec::new()));
         for nodes in leases.chunks(READS) {
             for (node, read) in nodes.iter().zip(self.read_nodes(folder, nodes).await?) {
                 match read {
                     Ok((data, stat)) if token(stat.czxid) == Some(wanted) => {
-                        let is_marked = data.starts_with(REVOKED);
-                        otherwise = Ok(Some((node.name, data, stat.version)));
-                        // Readers can share a token, and another of them may be unmarked.
-                        if !is_marked {
-                            return otherwise;
-                        }
+                        found.push((node.name, data, stat.version));
                     }
                     Ok(_) | Err(zk::Error::NoNode) => {}
                     // One that cannot be read may be the one.
@@ -127,7 +123,7 @@ impl Shared {
                 }
             }
         }
-        otherwise
+        if found.is_empty() { otherwise } else { Ok(found) }
     }
 
     async fn children(&self, folder: &str) -> Result<Vec<String>> {
