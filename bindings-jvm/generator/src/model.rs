@@ -3,9 +3,8 @@
 //! Scalars cross as JNI primitives. A call's other arguments share one byte array, and any other
 //! result is one too, in the format of `wire.rs` and `Wire.java`.
 
-use anyhow::{Result, bail, ensure};
-use uniffi_bindgen::ComponentInterface;
-use uniffi_bindgen::interface::{AsType, Type};
+use anyhow::{Result, bail};
+use uniffi_meta::{Metadata, Type};
 
 pub struct Interface {
     pub records: Vec<Record>,
@@ -44,31 +43,30 @@ pub enum Shape {
 
 impl Interface {
     pub fn parse(udl: &str) -> Result<Self> {
-        let component = ComponentInterface::from_webidl(udl, "dlock_jvm")?;
-        ensure!(
-            !component.has_object_definitions()
-                && !component.has_callback_definitions()
-                && !component.has_async_fns(),
-            "objects, callbacks and async functions are not supported"
-        );
         let mut interface = Self { records: Vec::new(), functions: Vec::new() };
-        for record in component.record_definitions() {
-            let fields = record.fields().iter().map(|field| Slot::new(field.name(), field));
-            interface.records.push(Record {
-                name: record.name().to_owned(),
-                doc: one_line(record.docstring()),
-                fields: fields.collect::<Result<_>>()?,
-            });
-        }
-        for function in component.function_definitions() {
-            let arguments = function.arguments().into_iter().map(|it| Slot::new(it.name(), it));
-            interface.functions.push(Function {
-                name: function.name().to_owned(),
-                doc: one_line(function.docstring()),
-                arguments: arguments.collect::<Result<_>>()?,
-                result: function.return_type().map(Shape::new).transpose()?,
-                throws: function.throws(),
-            });
+        for item in uniffi_udl::parse_udl(udl, "dlock_jvm")?.items {
+            match item {
+                Metadata::Record(record) => {
+                    let fields = record.fields.iter().map(|it| Slot::new(&it.name, &it.ty));
+                    interface.records.push(Record {
+                        name: record.name,
+                        doc: one_line(record.docstring.as_deref()),
+                        fields: fields.collect::<Result<_>>()?,
+                    });
+                }
+                Metadata::Func(function) if !function.is_async => {
+                    let arguments = function.inputs.iter().map(|it| Slot::new(&it.name, &it.ty));
+                    interface.functions.push(Function {
+                        name: function.name,
+                        doc: one_line(function.docstring.as_deref()),
+                        arguments: arguments.collect::<Result<_>>()?,
+                        result: function.return_type.as_ref().map(Shape::new).transpose()?,
+                        throws: function.throws.is_some(),
+                    });
+                }
+                Metadata::Enum(_) => {}
+                _ => bail!("objects, callbacks and async functions are not supported"),
+            }
         }
         Ok(interface)
     }
@@ -86,8 +84,8 @@ impl Function {
 }
 
 impl Slot {
-    fn new(name: &str, declared: &impl AsType) -> Result<Self> {
-        Ok(Self { name: name.to_owned(), shape: Shape::new(&declared.as_type())? })
+    fn new(name: &str, declared: &Type) -> Result<Self> {
+        Ok(Self { name: name.to_owned(), shape: Shape::new(declared)? })
     }
 }
 

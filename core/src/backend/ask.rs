@@ -45,6 +45,7 @@ impl Question {
 #[derive(Debug)]
 pub(crate) enum Ask {
     /// Answered with `Cell`.
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Read { timed: bool, watch: bool },
     /// Writes the cell, or deletes it, if it still has this stamp: `Swapped`. Otherwise `Cell`.
     Swap { stamp: Stamp, data: Option<Arc<[u8]>> },

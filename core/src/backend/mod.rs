@@ -218,6 +218,7 @@ pub(crate) enum Event {
         token: u64,
     },
     /// The cell or the holder of this name may have changed.
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Changed(Arc<str>),
     /// The store can now promise more for every claim, or pushes may have been lost: ask again.
     #[cfg_attr(not(feature = "remote"), expect(dead_code))]

@@ -2,18 +2,20 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::task::{Context, Poll};
+use std::task::Poll;
 use std::time::Duration;
 
 use super::{BoxFuture, Host, Instant};
 
 /// Wakes a task no later than a time that keeps changing.
+#[cfg_attr(not(feature = "redis"), expect(dead_code))]
 #[derive(Default)]
 pub(crate) struct Alarm(Option<(Instant, BoxFuture<()>)>);
 
+#[cfg(feature = "redis")]
 impl Alarm {
     /// An alarm that has become too early is left alone: one idle poll costs less than a reset.
-    pub fn wake_by(&mut self, due: Instant, host: &dyn Host, cx: &mut Context<'_>) {
+    pub fn wake_by(&mut self, due: Instant, host: &dyn Host, cx: &mut std::task::Context<'_>) {
         if due < self.0.as_ref().map_or(Instant::NEVER, |(at, _)| *at) {
             self.0 = Some((due, host.sleep_until(due)));
         }
