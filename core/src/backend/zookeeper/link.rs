@@ -1,7 +1,6 @@
 //! Sorts operations into rounds, and runs the link's tasks on whichever thread polls it.
 //!
-//! A name is in one round at a time. That keeps its operations in order through any retry, and
-//! gives each writer and permit a transaction, and so a token, of its own.
+//! A name is in one round at a time. That keeps its operations in order through any retry.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -66,10 +65,10 @@ impl ZooKeeperLink {
         }));
     }
 
-    /// Takes, of each ready name, the operations up to its first join. Readers do not conflict, so
-    /// those that come together need no token each.
+    /// Takes, of each ready name, the operations up to its first join, and any like joins of
+    /// readers or permits that follow it.
     fn start_round(&mut self) {
-        let (mut ops, mut names) = (Vec::new(), Vec::new());
+        let (mut ops, mut crowds, mut names) = (Vec::new(), Vec::new(), Vec::new());
         while ops.len() < BATCH
             && let Some(name) = self.ready.pop_front()
         {
@@ -77,15 +76,37 @@ impl ZooKeeperLink {
             let first = ops.len();
             while ops.len() < BATCH
                 && let Some(next) = waiting.front()
-                && ops[first..].iter().all(|op| may_follow(op, next))
+                && !ops[first..]
+                    .iter()
+                    .any(|op: &Op| op.claim == next.claim || matches!(op.verb, Verb::Join { .. }))
             {
                 ops.extend(waiting.pop_front());
+            }
+            let mode = |op: &Op| match op.verb {
+                Verb::Join { mode, .. } if mode != Mode::Exclusive => Some(mode),
+                _ => None,
+            };
+            if let Some(shared) = ops[first..].last().and_then(mode) {
+                let mut claims: Vec<_> = ops[first..].iter().map(|op| op.claim).collect();
+                let is_alike = |op: &&Op| {
+                    let is_new = !claims.contains(&op.claim);
+                    claims.push(op.claim);
+                    is_new && mode(op) == Some(shared)
+                };
+                let alike = waiting
+                    .iter()
+                    .take(BATCH.saturating_sub(crowds.len()))
+                    .take_while(is_alike)
+                    .count();
+                if alike > 0 {
+                    crowds.extend(ops.pop().into_iter().chain(waiting.drain(..alike)));
+                }
             }
             names.push(name);
         }
         self.rounds += 1;
         self.spawn(names, |shared| {
-            with_progress(Arc::clone(&shared).round(ops), move || {
+            with_progress(Arc::clone(&shared).round(ops, crowds), move || {
                 shared.book().events.push(Event::Progress)
             })
         });
@@ -166,12 +187,6 @@ impl ZooKeeperLink {
             chores.into_iter().for_each(|chore| self.start_chore(chore));
         }
     }
-}
-
-fn may_follow(op: &Op, next: &Op) -> bool {
-    let is_reader = |op: &Op| matches!(op.verb, Verb::Join { mode: Mode::Shared, .. });
-    let is_join = matches!(op.verb, Verb::Join { .. });
-    op.claim != next.claim && (!is_join || is_reader(op) && is_reader(next))
 }
 
 impl Link for ZooKeeperLink {
