@@ -7,6 +7,7 @@ import functools
 import itertools
 import sqlite3
 import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -38,13 +39,14 @@ class Database(Tables):
         self.process, self.name, self.mode, self.port = process, name, mode, process.port
         self.ports, self.url = [self.port], self.address(self.port)
         self.admin = process.connect(name)
+        self._turn = threading.Lock()
 
     def address(self, *ports: int) -> str:
         place = f"{self.process.user}@127.0.0.1:{ports[0]}/{self.name}"
         return f"{self.process.scheme}://{place}{MODES[self.mode]}"
 
     def run(self, sql: str) -> list[Any]:
-        with self.admin.cursor() as cursor:
+        with self._turn, self.admin.cursor() as cursor:
             cursor.execute(sql)
             return list(cursor.fetchall()) if cursor.description else []
 
