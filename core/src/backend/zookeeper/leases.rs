@@ -78,20 +78,19 @@ impl Shared {
             let mut leases = self.queue(folder, &children).await?;
             leases.truncate(queue::holders(leases.iter().map(|node| node.mode)));
             leases.retain(|node| node.claim.is_some());
-            let found = self.find(folder, &leases, token).await?;
-            if found.is_empty() {
+            let Some((name, data, version)) = self.find(folder, &leases, token).await? else {
                 return Ok(false);
-            }
+            };
             let mut multi = self.client.new_multi_writer();
-            for (name, data, version) in found {
-                if now {
-                    for child in children.iter().filter(|child| layout::belongs_to(child, name)) {
-                        multi.add_delete(&format!("{folder}/{child}"), None)?;
-                    }
-                } else if !data.starts_with(REVOKED) {
-                    let marked = [REVOKED, &data].concat();
-                    multi.add_set_data(&format!("{folder}/{name}"), &marked, Some(version))?;
+            if now {
+                for child in children.iter().filter(|child| layout::belongs_to(child, name)) {
+                    multi.add_delete(&format!("{folder}/{child}"), None)?;
                 }
+            } else if data.starts_with(REVOKED) {
+                return Ok(true);
+            } else {
+                let marked = [REVOKED, &data].concat();
+                multi.add_set_data(&format!("{folder}/{name}"), &marked, Some(version))?;
             }
             match multi.commit().await.map_err(zk::Error::from) {
                 Err(zk::Error::NoNode | zk::Error::BadVersion) => continue,
@@ -103,19 +102,19 @@ impl Shared {
         Err(zk::Error::BadVersion.into())
     }
 
-    /// The name, data and data version of each lease with this token. Readers can share one.
+    /// The name, data and data version of the lease with this token.
     async fn find<'a>(
         &self,
         folder: &str,
         leases: &[Node<'a>],
         wanted: u64,
-    ) -> Result<Vec<(&'a str, Vec<u8>, i32)>> {
-        let (mut found, mut otherwise) = (Vec::new(), Ok(Vec::new()));
+    ) -> Result<Option<(&'a str, Vec<u8>, i32)>> {
+        let mut otherwise = Ok(None);
         for nodes in leases.chunks(READS) {
             for (node, read) in nodes.iter().zip(self.read_nodes(folder, nodes).await?) {
                 match read {
                     Ok((data, stat)) if token(stat.czxid) == Some(wanted) => {
-                        found.push((node.name, data, stat.version));
+                        return Ok(Some((node.name, data, stat.version)));
                     }
                     Ok(_) | Err(zk::Error::NoNode) => {}
                     // One that cannot be read may be the one.
@@ -123,7 +122,7 @@ impl Shared {
                 }
             }
         }
-        if found.is_empty() { otherwise } else { Ok(found) }
+        otherwise
     }
 
     async fn children(&self, folder: &str) -> Result<Vec<String>> {
