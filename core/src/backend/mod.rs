@@ -44,6 +44,11 @@ pub(crate) trait Store: fmt::Display + Send + Sync {
         Lacks::default()
     }
 
+    /// How many leases a client can have at once, if further claims wait for one of them to end.
+    fn most_leases(&self) -> Option<usize> {
+        None
+    }
+
     /// Whether an attempt to connect would break the one before it.
     fn attempts_collide(&self) -> bool {
         false
@@ -217,6 +222,7 @@ pub(crate) enum Event {
         token: u64,
     },
     /// The cell or the holder of this name may have changed.
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Changed(Arc<str>),
     /// The store can now promise more for every claim, or pushes may have been lost: ask again.
     #[cfg_attr(not(feature = "remote"), expect(dead_code))]

@@ -31,11 +31,13 @@ pub struct Finding {
     pub text: String,
     /// What to change.
     pub advice: Option<String>,
+    /// An event that would break the guarantees, because of what was found.
+    pub risk: Option<&'static str>,
 }
 
 impl Finding {
     pub(crate) fn sound(topic: &'static str, text: impl Into<String>) -> Self {
-        Self { topic, severity: Severity::Sound, text: text.into(), advice: None }
+        Self { topic, severity: Severity::Sound, text: text.into(), advice: None, risk: None }
     }
 
     pub(crate) fn warning(self, advice: impl Into<String>) -> Self {

@@ -340,7 +340,8 @@ local function revoke(queue, granted, at_once)
     claim = find(queue, claim.next)
   end
   local found = claim and claim.token == granted
-  if found and at_once then
+  -- In a hold-off, its holder would reclaim a lease that had gone.
+  if found and at_once and hold_off <= 0 then
     unlink(queue, claim)
   elseif found and not claim.revoked then
     claim.terms = claim.terms:sub(1, 8) .. pack("B", claim.terms:byte(9) + REVOKED) .. claim.terms:sub(10)
