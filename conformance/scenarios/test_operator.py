@@ -17,7 +17,9 @@ def test_inspect_shows_holders_and_then_waiters(world):
     world.queue(b, "job", label="writer")
     world.queue(b, "job", limit=3)
     claims = a.call("inspect", "job")
-    assert [(it["granted"], it["shared"], it["limit"], it["token"], it["label"]) for it in claims] == [
+    assert [
+        (it["granted"], it["shared"], it["limit"], it["token"], it["label"]) for it in claims
+    ] == [
         (True, True, None, leases[0].token, "one"),
         (True, True, None, leases[1].token, "t\x1bwo\n"),
         (False, False, None, None, "writer"),
