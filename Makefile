@@ -11,7 +11,7 @@ export PYTHONPATH := $(CURDIR)/conformance
 UNOPTIMIZED := $(addprefix --config profile.release.package.dlock-core.,opt-level=0 overflow-checks=true)
 
 .NOTPARALLEL:
-.PHONY: demo test lint format test-rust test-suite soak dist programs bench clean toolchain
+.PHONY: demo test lint format test-rust test-suite soak dist programs bench clean toolchain dist-cli
 .PHONY: $(foreach step,dist programs lint format,$(addprefix $(step)-,rust $(LANGUAGES)))
 
 demo: programs-python
@@ -23,7 +23,7 @@ lint: lint-rust $(LANGUAGES:%=lint-%)
 
 format: format-rust $(LANGUAGES:%=format-%)
 
-dist: $(LANGUAGES:%=dist-%)
+dist: dist-cli $(LANGUAGES:%=dist-%)
 
 # The drivers and benchmark workers, each built against the package in dist/.
 programs: programs-rust $(LANGUAGES:%=programs-%)
@@ -53,6 +53,10 @@ clean:
 
 toolchain:
 	@scripts/need cargo cc:build-essential
+
+dist-cli: toolchain
+	cargo build --quiet --locked --release -p dlock-cli
+	install -D --strip target/release/dlock dist/dlock
 
 programs-rust: toolchain
 	cargo build --quiet --locked --release -p dlock-conformance

@@ -4,7 +4,8 @@ $(VENV)/ready: requirements-dev.txt
 	$(PYTHON) -m pip install --quiet -r $<
 	touch $@
 
-dist-python: toolchain $(VENV)/ready
+dist-python: dist-cli $(VENV)/ready
+	install -D dist/dlock build/wheel-data/scripts/dlock
 	rm -f dist/libdlock-*.whl
 	$(VENV)/bin/maturin build --quiet --locked --release -m bindings-python/Cargo.toml -i $(PYTHON) -o dist
 

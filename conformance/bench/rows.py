@@ -43,6 +43,7 @@ RUST = str(RELEASE / "bench")
 FLOOR = (RUST, "floor")
 PY, PRL = "redis-py", "python-redis-lock"
 REDLOCK = (sys.executable, str(Path(__file__).with_name("degraded.py")), RUST)
+COMMAND = (sys.executable, str(Path(__file__).with_name("command_worker.py")))
 SQL_PEERS = ["ShedLock", "JdbcLockRegistry"]
 C = str(BUILD / "c" / "bench")
 NODE = ("node", str(BUILD / "node" / "bench.mjs"))
@@ -103,6 +104,12 @@ ROWS = [
     java("Java, one caller", "threads", 1, 1.5),
     java("Java, 64 threads", "threads", 64, 2),
     java("Java, async, 64 in flight", "async", 64, 2),
+    Row(
+        "Command, time that dlock run adds to true",
+        (*COMMAND, "dlock"),
+        {"budget": ((*COMMAND, "budget"), 1), "flock on a file": ((*COMMAND, "flock"), None)},
+        figure="micros",
+    ),
     python("1 ms link: Python, one caller", "threads", {PY: None}, slow_link=True),
     python("1 ms link: Python, 16 threads", "threads", {PY: None}, 16, slow_link=True),
     python("1 ms link: asyncio, 256 tasks", "tasks", {PY: None}, 256, slow_link=True),
