@@ -24,10 +24,18 @@ fn verdict(finding: &Finding) -> &'static str {
     }
 }
 
+fn risks(findings: &[Finding]) -> Vec<&'static str> {
+    findings.iter().filter_map(|finding| finding.risk).collect()
+}
+
 fn text(Diagnosis { findings, guarantees, .. }: &Diagnosis) -> String {
     let checks = findings.iter().map(|it| [verdict(it), it.topic, &it.text].map(String::from));
+    let holds = match &risks(findings)[..] {
+        [] => "holds".to_owned(),
+        risks => format!("holds unless {}", risks.join(", or ")),
+    };
     let guarantees = guarantees.iter().map(|(name, why)| {
-        [format!("  {name}"), why.map_or("holds".into(), |why| format!("does not hold: {why}"))]
+        [format!("  {name}"), why.map_or(holds.clone(), |why| format!("does not hold: {why}"))]
     });
     let mut text = Table::new(None).format(checks);
     text += "\nGuarantees\n";
@@ -41,6 +49,7 @@ fn text(Diagnosis { findings, guarantees, .. }: &Diagnosis) -> String {
 }
 
 fn json(Diagnosis { findings, guarantees, .. }: &Diagnosis, is_sound: bool) -> Value {
+    let unless = risks(findings);
     let findings = findings.iter().map(|it| {
         json!({"topic": it.topic, "severity": verdict(it), "text": it.text, "advice": it.advice})
     });
@@ -49,6 +58,7 @@ fn json(Diagnosis { findings, guarantees, .. }: &Diagnosis, is_sound: bool) -> V
         .map(|(name, why)| json!({"name": name, "holds": why.is_none(), "reason": why}));
     json!({
         "sound": is_sound,
+        "unless": unless,
         "findings": findings.collect::<Value>(),
         "guarantees": guarantees.collect::<Value>(),
     })

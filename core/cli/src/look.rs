@@ -4,7 +4,7 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use dlock_core::{Claim, Client, ErrorKind};
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 
 use crate::exit::{Exit, Result};
 use crate::{block_on, claims, output};
@@ -14,12 +14,25 @@ const BATCH: usize = 1000;
 
 pub fn list(client: &Client, prefix: &str) -> Result<Exit> {
     block_on(async {
-        let (mut table, mut cursor) = (claims::table(), None);
+        let (mut table, mut cursor, mut unread) = (claims::table(), None, None);
         loop {
             let mut page = client.list(prefix, cursor.as_deref()).await?;
             page.names.sort_unstable();
             for names in page.names.chunks(BATCH) {
-                let found = try_join_all(names.iter().map(|name| client.inspect(name))).await?;
+                let mut found = Vec::new();
+                for claims in join_all(names.iter().map(|name| client.inspect(name))).await {
+                    found.push(match claims {
+                        Ok(claims) => claims,
+                        Err(error) if error.kind() == ErrorKind::Unavailable => {
+                            return Err(error.into());
+                        }
+                        // One lock that cannot be read must not hide the rest.
+                        Err(error) => {
+                            unread.replace(error).inspect(|it| output::note(&it.to_string()));
+                            Vec::new()
+                        }
+                    });
+                }
                 let locks = names.iter().zip(&found).filter(|(_, claims)| !claims.is_empty());
                 output::print(&if output::is_json() {
                     locks.map(|(name, it)| output::json_line(&claims::json(name, it))).collect()
@@ -29,7 +42,7 @@ pub fn list(client: &Client, prefix: &str) -> Result<Exit> {
             }
             cursor = page.next;
             if cursor.is_none() {
-                return Ok(Exit::OK);
+                return unread.map_or(Ok(Exit::OK), |error| Err(error.into()));
             }
         }
     })

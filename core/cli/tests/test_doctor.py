@@ -1,7 +1,5 @@
 """`doctor` and `schema`."""
 
-import re
-
 import pytest
 
 from harness.fixtures import every_store
@@ -24,7 +22,13 @@ def test_a_sound_server_passes(dlock, server):
     assert "does not hold" not in result.stdout
     [report] = dlock.json("doctor")
     assert report["sound"]
-    assert {"connection", "locks", "round trip"} <= {it["topic"] for it in report["findings"]}
+    topics = {it["topic"] for it in report["findings"]}
+    assert {"connection", "locks", "round trip"} <= topics
+    # ZooKeeper tells a client nothing of its version.
+    assert ("version" in topics) != server.url.startswith("zk")
+    # The harness's database servers do not flush their commits.
+    is_risky = server.url.startswith(("postgres", "mysql"))
+    assert ("holds unless" in result.stdout, bool(report["unless"])) == (is_risky, is_risky)
     assert [it["holds"] for it in report["guarantees"]] == [True] * 4
     assert server.leftovers() == []
 
@@ -54,7 +58,7 @@ def test_it_names_a_session_limit_below_ttl(dlock):
 def test_it_names_a_missing_table(dlock, server):
     assert dlock("run", "job", "--", "true").returncode == 0
     server.run("DROP TABLE dlock_claims")
-    assert re.search("dlock_claims|lost its tables", faults(dlock))
+    assert "dlock_claims" in faults(dlock)
 
 
 def test_it_names_a_server_that_is_down(dlock):
