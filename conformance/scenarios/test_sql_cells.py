@@ -126,7 +126,7 @@ def test_a_write_that_waits_for_a_row_costs_no_lease(solo):
     lease.release()
 
 
-@pytest.mark.needs("leader")
+@pytest.mark.needs("queues")
 def test_a_leader_whose_row_has_expired_is_none(solo):
     dead, observer = solo.clients(2, ttl=1)
     assert observer.call("leader", "boss") is None
