@@ -38,6 +38,7 @@ def test_a_caller_gets_all_names_or_none(world):
 
 
 @pytest.mark.heavy
+@pytest.mark.timeout(600)
 def test_callers_in_a_ring_neither_deadlock_nor_lose_an_update(world, soak):
     rounds, counts, highest = 1000 if soak else 40, collections.Counter(), collections.Counter()
 
