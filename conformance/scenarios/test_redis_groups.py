@@ -154,6 +154,20 @@ def test_redlock_spares_two_nodes_and_not_three(solo, fault):
 
 
 @pytest.mark.needs("redlock")
+def test_a_partial_grant_is_undone_however_long_the_other_nodes_are_waited_for(solo):
+    group = solo.use(Redlock())
+    # A node has a second to answer, which is longer than a lone server would have.
+    client = solo.client(ttl=60, connect_timeout=1.5)
+    for _ in range(10):
+        client.acquire("job").release()
+    for server in group.servers[:3]:
+        server.process.send_signal(signal.SIGSTOP)
+    with pytest.raises(Failure, match=r"^Unavailable"):
+        client.try_acquire("job")
+    until(lambda: not any(server.admin.exists("job") for server in group.servers[3:]))
+
+
+@pytest.mark.needs("redlock")
 def test_a_lease_that_expires_early_on_a_node_is_outranked_and_then_lost(solo):
     group = solo.use(Redlock())
     a, b = solo.clients(2, ttl=4)

@@ -102,6 +102,11 @@ pub(crate) trait Link: Send {
         false
     }
 
+    /// Whether the link gives up on silent servers by itself, and so answers every operation.
+    fn times_replies(&self) -> bool {
+        false
+    }
+
     /// Takes a batch, which holds at most one operation for each claim.
     fn send(&mut self, batch: Vec<Op>);
 

@@ -78,7 +78,8 @@ struct Connection {
 
 impl Connection {
     fn dead_at(&self) -> Instant {
-        if self.owed == 0 { Instant::NEVER } else { self.heard + self.silence }
+        let is_timed = self.owed > 0 && !self.link.times_replies();
+        if is_timed { self.heard + self.silence } else { Instant::NEVER }
     }
 }
 

@@ -336,6 +336,11 @@ impl Link for RedlockLink {
         times.get(self.majority - 1).copied().unwrap_or(Instant(0))
     }
 
+    /// Dropping the link for some nodes' silence would leave the others' grants in place.
+    fn times_replies(&self) -> bool {
+        true
+    }
+
     fn send(&mut self, batch: Vec<Op>) {
         batch.into_iter().for_each(|op| self.admit(op));
     }
