@@ -96,5 +96,5 @@ STORES: dict[str, Callable[[], contextlib.AbstractContextManager[Store]]] = {
     "redlock": redlock,
     "zk": zookeeper,
     "postgres": lambda: sql(PostgresServer(fsync="on"), "postgresql"),
-    "mysql": lambda: sql(MySqlServer(innodb_flush_log_at_trx_commit=1), "mariadb"),
+    "mysql": lambda: sql(MySqlServer(durable=True), "mariadb"),
 }

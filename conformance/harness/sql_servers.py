@@ -132,7 +132,7 @@ class MySqlServer(SqlServer):
 
     scheme, user = "mysql", "root"
 
-    def __init__(self, **settings: object) -> None:
+    def __init__(self, durable: bool = False, **settings: object) -> None:
         super().__init__()
         self.socket = self.folder / "socket"
         mysql = os.environ.get("MYSQL_SERVER")
@@ -145,7 +145,10 @@ class MySqlServer(SqlServer):
             create = [program("mariadb-install-db"), *common, "--skip-test-db"]
             create += ["--auth-root-authentication-method=normal"]
         subprocess.run(create, check=True, **QUIET)
-        settings = {"innodb_flush_log_at_trx_commit": 2, "max_connections": 300} | settings
+        settings = {"max_connections": 300} | settings
+        if not durable:
+            # A checkpoint that waits for a busy disk stops every write, renewals included.
+            settings |= {"innodb_flush_log_at_trx_commit": 2, "innodb_flush_method": "nosync"}
         self.command = [mysql or program("mariadbd"), *common, "--bind-address=127.0.0.1"]
         self.command += [f"--port={self.port}", f"--socket={self.socket}"]
         self.command += [f"--{name}={value}" for name, value in settings.items()]

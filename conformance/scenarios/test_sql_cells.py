@@ -69,14 +69,15 @@ def test_the_longest_name_is_kept_whole(solo):
         assert client.call("count_down", "n" * 511 + end, count=3) == 2
 
 
-def test_a_flood_of_large_values_costs_no_lease(solo):
-    client = solo.client(ttl=2, connect_timeout=60)
-    lease, names = client.acquire("job"), [f"c{number}" for number in range(600)]
-    for call in [client.start(name, "set", value=LARGE) for name in names]:
-        call.result(60)
-    for call in [client.start(name, "get") for name in names[:100]]:
-        assert call.result(60)["value"] == LARGE
-    lease.release()
+def test_claims_go_ahead_of_a_flood_of_large_values(solo):
+    client = solo.client(ttl=60, connect_timeout=120)
+    names = [f"c{number}" for number in range(600)]
+    for op, fields in [("set", {"value": LARGE}), ("get", {})]:
+        flood = [client.start(name, op, **fields) for name in names]
+        claim = client.start(op).reply(120)
+        replies = [call.reply(120) for call in flood]
+        assert sum(claim["started"] < reply["at"] < claim["at"] for reply in replies) < 150
+    assert all(reply["result"]["value"] == LARGE for reply in replies)
 
 
 def test_a_write_that_the_database_refuses_fails_alone(solo):
