@@ -168,6 +168,21 @@ def test_a_partial_grant_is_undone_however_long_the_other_nodes_are_waited_for(s
 
 
 @pytest.mark.needs("redlock")
+def test_a_waiter_does_not_wait_for_grants_whose_replies_were_all_lost(solo):
+    group = solo.use(Redlock())
+    client = solo.client(ttl=120, connect_timeout=30)
+    until(lambda: client.acquire("job").release() and all(map(client.link.carries, group.ports)))
+    client.link.hold("replies")
+    wait = client.start("job")
+    until(lambda: sum(server.claims("job") for server in group.servers) >= 3)
+    client.link.cut()
+    # Longer than a node has to answer, which must not count from when the undo was first due.
+    time.sleep(1.2)
+    client.link.heal()
+    assert wait.lease(20).valid
+
+
+@pytest.mark.needs("redlock")
 def test_a_lease_that_expires_early_on_a_node_is_outranked_and_then_lost(solo):
     group = solo.use(Redlock())
     a, b = solo.clients(2, ttl=4)

@@ -31,6 +31,7 @@ pub(super) struct Ballot {
     pub stage: Stage,
     /// The time in the nodes' operations, which tells this ballot's replies from earlier ones.
     stamp: Instant,
+    pub asked: u16,
     open: u16,
     yes: u16,
     no: u16,
@@ -50,6 +51,7 @@ impl Ballot {
             name,
             stage,
             stamp,
+            asked,
             open: asked,
             yes,
             no,

@@ -32,6 +32,8 @@ const EVERY_NODE: u16 = u16::MAX;
 pub(super) struct Leases {
     claims: FxHashMap<ClaimId, Claim>,
     last_attempt: ClaimId,
+    /// Leaves for nodes that lost their connections while they may have had the claim.
+    debts: Vec<(u16, Op)>,
 }
 
 #[derive(Clone)]
@@ -62,9 +64,10 @@ pub(super) async fn connect(store: Redis, member: Arc<Member>) -> Result<Box<dyn
     lock(&store.leases).claims.retain(|_, claim| now.since(claim.heard) < member.ttl * 2);
     let dice = fastrand::Rng::with_seed(member.host.random() as u64);
     let (ballots, deferred, events, alarm) = Default::default();
-    let link =
+    let mut link =
         RedlockLink { store, member, nodes, majority, ballots, deferred, events, alarm, dice };
     link.check_nodes()?;
+    link.pay_debts();
     Ok(Box::new(link))
 }
 
@@ -119,11 +122,11 @@ impl RedlockLink {
 
     /// Returns the nodes that were told.
     fn tell(&mut self, nodes: u16, op: &Op) -> u16 {
-        let mut told = 0;
+        let (now, mut told) = (self.member.host.now(), 0);
         for (at, node) in self.nodes.iter_mut().enumerate().filter(|(at, _)| nodes >> at & 1 == 1) {
             let swamped = node.backlog.len() > MOST_BACKLOG && matches!(op.verb, Verb::Join { .. });
             if node.link.is_some() && !swamped {
-                node.push(op.clone(), op.sent);
+                node.push(op.clone(), now);
                 told |= 1 << at;
             }
         }
@@ -141,10 +144,30 @@ impl RedlockLink {
         }
     }
 
-    /// Follows the attempt's join on every connection, answered or not.
-    fn undo(&mut self, attempt: ClaimId, op: &Op) {
-        self.tell(EVERY_NODE, &self.request(attempt, &op.name, Verb::Leave));
+    /// Follows the attempt's join on every connection, answered or not. The `asked` nodes that have
+    /// none are told later, or the next attempt would wait a `ttl` for this one.
+    fn undo(&mut self, attempt: ClaimId, op: &Op, asked: u16) {
+        let leave = self.request(attempt, &op.name, Verb::Leave);
+        let missed = asked & !self.tell(EVERY_NODE, &leave);
+        self.owe(missed, leave);
         self.claim(op.claim, |claim| (claim.attempt, claim.token) = (None, None));
+    }
+
+    fn owe(&mut self, nodes: u16, leave: Op) {
+        if nodes != 0 {
+            lock(&self.store.leases).debts.push((nodes, leave));
+        }
+    }
+
+    fn pay_debts(&mut self) {
+        let (debts, now) =
+            (std::mem::take(&mut lock(&self.store.leases).debts), self.member.host.now());
+        for (nodes, leave) in debts {
+            if now.since(leave.sent) < self.member.ttl {
+                let told = self.tell(nodes, &leave);
+                self.owe(nodes & !told, leave);
+            }
+        }
     }
 
     fn open(&mut self, attempt: ClaimId, op: Op, stage: Stage, verb: Verb, token: u64) {
@@ -206,7 +229,7 @@ impl RedlockLink {
             (Some(attempt), Some(token)) => {
                 return self.open(attempt, op, Stage::Renew, Verb::Renew, token);
             }
-            (Some(unfinished), None) => self.undo(unfinished, &op),
+            (Some(unfinished), None) => self.undo(unfinished, &op, EVERY_NODE),
             (None, _) => {}
         }
         if leaves {
@@ -265,7 +288,7 @@ impl RedlockLink {
     }
 
     fn refused(&mut self, attempt: ClaimId, op: Op, ballot: Ballot, outcome: Outcome) {
-        self.undo(attempt, &op);
+        self.undo(attempt, &op, ballot.asked);
         let (now, was_split) = (self.member.host.now(), ballot.was_split());
         let fault = (outcome == Outcome::Unknown).then(|| self.no_majority(ballot.fault.clone()));
         let note = |claim: &mut Claim| {
@@ -297,12 +320,17 @@ impl RedlockLink {
         }
     }
 
-    /// Polls one node, and counts its answers. True if there were any.
+    /// Polls one node, and counts its answers. True if there were any, or if it has connected.
     fn hear(&mut self, at: usize, cx: &mut Context<'_>) -> Result<bool> {
         let (mut heard, was_up) = (Vec::new(), self.nodes[at].link.is_some());
         let failure = self.nodes[at].poll(cx, &mut heard);
         if was_up != self.nodes[at].link.is_some() {
             self.check_nodes()?;
+            self.pay_debts();
+        }
+        let lost = failure.iter().flat_map(|failure| &failure.ops);
+        for leave in lost.filter(|op| matches!(op.verb, Verb::Leave)) {
+            self.owe(1 << at, leave.clone());
         }
         let replies = heard.into_iter().filter_map(|event| match event {
             Event::Reply(op, reply) => Some((op, reply)),
@@ -311,7 +339,7 @@ impl RedlockLink {
         let failed = failure.into_iter().flat_map(|failure| {
             failure.ops.into_iter().map(move |op| (op, Reply::Failed(failure.cause.clone())))
         });
-        let mut any = false;
+        let mut any = !was_up && self.nodes[at].link.is_some();
         for (request, reply) in replies.chain(failed) {
             if self.ballots.get_mut(&request.claim).is_some_and(|it| it.vote(at, &request, reply)) {
                 self.count(request.claim);
@@ -331,9 +359,9 @@ impl Link for RedlockLink {
 
     fn ready_at(&self) -> Instant {
         let mut times: Vec<_> =
-            self.nodes.iter().filter_map(|it| Some(it.link.as_ref()?.ready_at())).collect();
+            self.nodes.iter().filter_map(|it| Some(it.link.as_ref()?.ready_at().0)).collect();
         times.sort_unstable();
-        times.get(self.majority - 1).copied().unwrap_or(Instant(0))
+        Instant(times.get(self.majority - 1).copied().unwrap_or(0))
     }
 
     /// Dropping the link for some nodes' silence would leave the others' grants in place.
