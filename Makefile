@@ -64,11 +64,10 @@ programs-rust: toolchain
 lint-rust: toolchain
 	@scripts/need rustup luacheck:lua-check shellcheck:shellcheck
 	rustup --quiet component add clippy rustfmt
-	rustup --quiet target add wasm32-unknown-unknown
+	rustup --quiet target add $(WASM)
 	cargo fmt --check
 	cargo clippy --quiet --locked --release --workspace --all-targets -- -D warnings
-	cargo clippy --quiet --locked -p dlock-core --target wasm32-unknown-unknown \
-		--no-default-features --features memory -- -D warnings
+	cargo clippy --quiet --locked -p dlock-node --target $(WASM) -- -D warnings
 	luacheck --quiet core/src
 	shellcheck .ci/run scripts/need bindings-python/tests/consumer/install.sh
 

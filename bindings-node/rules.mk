@@ -1,9 +1,10 @@
 NODE_TOOLS := bindings-node/node_modules/.bin
+WASM := wasm32-unknown-unknown
 NODE_BUILD := build/node
 NODE_DEFINITIONS := $(CURDIR)/target/napi-definitions
 NODE_TYPINGS := node bindings-node/scripts/typings.mjs $(NODE_DEFINITIONS)/dlock-node
 
-.PHONY: addon-node
+.PHONY: addon-node wasm-node
 
 bindings-node/node_modules/.package-lock.json: bindings-node/package-lock.json
 	@scripts/need node npm
@@ -13,12 +14,20 @@ addon-node: toolchain bindings-node/node_modules/.package-lock.json
 	mkdir -p $(NODE_DEFINITIONS)
 	NAPI_TYPE_DEF_TMP_FOLDER=$(NODE_DEFINITIONS) cargo build --quiet --locked --release -p dlock-node
 
-dist-node: addon-node
+# Inlining and the order of functions decide how well the module compresses.
+wasm-node: toolchain bindings-node/node_modules/.package-lock.json
+	rustup --quiet target add $(WASM)
+	cargo build --quiet --locked --profile wasm --target $(WASM) -p dlock-node
+	cargo run --quiet --locked -p dlock-bindgen target/$(WASM)/wasm/dlock_node.wasm $(NODE_BUILD)/bindgen
+	$(NODE_TOOLS)/wasm-opt -Oz --one-caller-inline-max-function-size 0 --reorder-functions-by-name \
+		--strip-debug $(NODE_BUILD)/bindgen/dlock_bg.wasm -o $(NODE_BUILD)/bindgen/dlock.wasm
+
+dist-node: addon-node wasm-node
 	rm -rf $(NODE_BUILD)/package dist/libdlock-*.tgz
 	mkdir -p dist
 	$(NODE_TOOLS)/tsc -p bindings-node
 	node bindings-node/scripts/assemble.mjs $(NODE_BUILD)/package target/release/libdlock_node.so \
-		"$$(cargo pkgid -p dlock-node | sed 's/.*[#@]//')"
+		$(NODE_BUILD)/bindgen "$$(cargo pkgid -p dlock-node | sed 's/.*[#@]//')"
 	npm pack --silent ./$(NODE_BUILD)/package --pack-destination dist
 
 # The programs find the packed package beside them, and the peers one folder further up.

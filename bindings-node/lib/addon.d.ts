@@ -2,7 +2,8 @@
 
 export interface Setting {
   name: string
-  value: string | number
+  text?: string
+  ms?: number
 }
 
 export interface Terms {
@@ -14,52 +15,25 @@ export interface Terms {
   maxHoldMs?: number
 }
 
-export interface Claim {
-  granted: boolean
-  shared: boolean
-  limit: number | null
-  token: number | null
-  revoked: boolean
-  foreign: string | null
-  host: string | null
-  pid: number | null
-  language: string | null
-  label: string | null
-  ageMs: number | null
-  remainingMs: number | null
-}
-
-export interface Page {
-  names: Array<string>
-  next?: string
-}
-
-export interface Bucket {
-  boundMs: number
-  count: number
-}
-
-export interface Histogram {
-  buckets: Array<Bucket>
-  count: number
-  sumMs: number
-}
-
-export interface Metrics {
-  grants: number
-  waits: number
-  timeouts: number
-  losses: number
-  renewalFailures: number
-  wait: Histogram
-  hold: Histogram
-}
-
 export declare class Addon {
-  constructor(ring: () => void)
   open(client: number, address: string | undefined | null, settings: Array<Setting>, asks: boolean): void
   awaitRequest(tag: number, client: number): void
   answer(client: number, username?: string | undefined | null, password?: string | undefined | null, failure?: string | undefined | null): void
+  metrics(client: number): string
+  stripe(name: string, key: Uint8Array, stripes: number): string
+  tokens(lease: number): string
+  releaseNow(lease: number): void
+  remaining(lease: number): number
+  check(lease: number): void
+  watch(tag: number, lease: number): void
+  cancel(tag: number): boolean
+  forget(handle: number): void
+  receiveLogs(): void
+  takeText(): string
+  forcePanic(client: number): void
+  constructor(ring: () => void)
+  drain(records: Float64Array): number
+  takeBytes(): Uint8Array
   connect(tag: number, client: number): void
   close(tag: number, client: number): void
   acquire(tag: number, client: number, name: string, tries: boolean, terms?: Terms | undefined | null): void
@@ -79,20 +53,4 @@ export declare class Addon {
   inspect(tag: number, client: number, name: string): void
   list(tag: number, client: number, prefix: string, cursor?: string | undefined | null): void
   revoke(tag: number, client: number, name: string, token: number, now: boolean): void
-  metrics(client: number): Metrics
-  stripe(name: string, key: Uint8Array, stripes: number): string
-  tokens(lease: number): Array<[string, number]>
-  releaseNow(lease: number): void
-  remaining(lease: number): number
-  check(lease: number): void
-  watch(tag: number, lease: number): void
-  cancel(tag: number): boolean
-  forget(handle: number): void
-  receiveLogs(): void
-  drain(records: Float64Array): number
-  takeText(): string
-  takeBytes(): Uint8Array
-  takeClaims(): Array<Claim>
-  takePage(): Page
-  forcePanic(client: number): void
 }

@@ -4,11 +4,12 @@ import { Election } from "./election";
 import { Latch } from "./latch";
 import { Lease } from "./lease";
 import { Link } from "./link";
-import { type Claim, inspect, list, type Metrics, revoke } from "./operator";
+import { type Claim, inspect, list, type Metrics, metrics, revoke } from "./operator";
 import {
   type AcquireOptions,
   type CallOptions,
   type ClientOptions,
+  callback,
   checked,
   milliseconds,
   type OnceOptions,
@@ -37,10 +38,8 @@ export class BaseClient implements AsyncDisposable {
     const address =
       url == null ? undefined : text("the address", url instanceof URL ? url.href : url);
     const settings = toSettings(options);
-    const credentials = options?.credentials;
-    const asks = credentials != null;
-    if (asks && typeof credentials !== "function")
-      throw wrongType("credentials", "a function", credentials);
+    const credentials = callback("credentials", options?.credentials);
+    const asks = credentials !== undefined;
     dispatcher.guard((client) => core.open(client, address, settings, asks), handle);
     if (asks) dispatcher.serve(handle, credentials);
     dispatcher.collector.addClient(handle, this.#link);
@@ -158,8 +157,7 @@ export class BaseClient implements AsyncDisposable {
 
   /** A snapshot, which asks nothing of the store. It is zero once the client is closed. */
   metrics(): Metrics {
-    const { dispatcher, core, handle } = this.#link;
-    return dispatcher.guard((client) => core.metrics(client), handle);
+    return metrics(this.#link);
   }
 
   /** Invalidates every lease, then releases them. Waiting and later calls reject with `Closed`. */

@@ -1,5 +1,3 @@
-import type { Claim, Metrics, Page } from "./operator";
-
 /**
  * What the TypeScript layer needs of a build of the core.
  *
@@ -8,7 +6,7 @@ import type { Claim, Metrics, Page } from "./operator";
  * the kind.
  */
 export interface Core {
-  /** Checks an address and its settings, in which a number is a duration in milliseconds. */
+  /** Checks an address and its settings. */
   open(client: number, address: string | undefined, settings: Setting[], asks: boolean): void;
   /** For a client that `asks`: has `tag` done when it wants credentials, or fail if it never will. */
   awaitRequest(tag: number, client: number): void;
@@ -47,9 +45,11 @@ export interface Core {
   /** Yields 1 if it found the holder, and otherwise 0. */
   revoke(tag: number, client: number, name: string, token: number, now: boolean): void;
 
-  metrics(client: number): Metrics;
+  /** As JSON. */
+  metrics(client: number): string;
   stripe(name: string, key: Uint8Array, stripes: number): string;
-  tokens(lease: number): [string, number][];
+  /** Pairs of a name and its token, as JSON. */
+  tokens(lease: number): string;
   releaseNow(lease: number): void;
   /** The milliseconds of validity left; zero once the lease is over. */
   remaining(lease: number): number;
@@ -67,8 +67,6 @@ export interface Core {
   takeText(): string;
   /** The next cell value of the records drained. */
   takeBytes(): Uint8Array;
-  takeClaims(): Claim[];
-  takePage(): Page;
 }
 
 /** A record is its kind, a tag and two numbers. */
@@ -86,15 +84,14 @@ export const News = {
   Entry: 5,
   /** Has a token, and a text: the value. */
   Leader: 6,
-  /** Has what `takeClaims` gives next. */
-  Claims: 7,
-  /** Has what `takePage` gives next. */
-  Page: 8,
+  /** Has a text: claims or a page, as JSON. */
+  Json: 7,
 } as const;
 
 export interface Setting {
   name: string;
-  value: string | number;
+  text?: string;
+  ms?: number;
 }
 
 export interface Terms {
@@ -110,6 +107,8 @@ export interface Terms {
 export interface Platform {
   /** Loads the core, which calls `ring` when there is news to drain. */
   load(ring: () => void): Core;
+  /** Throws if a call cannot be made from where the caller runs. */
+  admit?(): void;
   /** Says whether calls are pending, for which the process should stay alive. */
   keepAlive(pending: boolean): void;
   /** Runs `task` after a delay, unless the process has nothing else to do. */

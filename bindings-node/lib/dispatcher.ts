@@ -2,18 +2,11 @@ import { onAbort } from "./abort";
 import { Collector } from "./collector";
 import { type Core, News, type Platform } from "./core";
 import { cancelled, DlockError, type ErrorKind, fromCore, show } from "./errors";
+import type { Log, Logger } from "./log";
 import type { Claim, Page } from "./operator";
-import { type CredentialsCallback, toCredentials, wrongType } from "./options";
+import { type CredentialsCallback, toCredentials } from "./options";
 import { Table } from "./table";
 import { Entry, type Leader } from "./values";
-
-/** Where dlock's messages go. `console`, pino and winston all fit. */
-export interface Logger {
-  debug(message: string): void;
-  info(message: string): void;
-  warn(message: string): void;
-  error(message: string): void;
-}
 
 /** @internal What a call yields. A grant is its token. */
 export type Outcome = null | number | Entry | Leader | Claim[] | Page;
@@ -24,25 +17,30 @@ export interface Waiter {
   failed(error: DlockError): void;
 }
 
-const LEVELS = ["debug", "info", "warn", "error"] as const;
 const BATCH = 256;
 
-/** @internal Hands the core's news to whoever awaits it. There is one for each build of the core. */
+/** @internal Hands the core's news to whoever awaits it. */
 export class Dispatcher {
   readonly core: Core;
   readonly collector: Collector;
+  readonly log: Log;
   readonly #platform: Platform;
   readonly #calls = new Table<Waiter>();
   /** Unlike calls, these do not keep the process alive. */
   readonly #watches = new Map<number, Waiter>();
   readonly #records = new Float64Array(BATCH * 4);
-  #logger: Logger | undefined;
   #lastNumber = 0;
 
-  constructor(platform: Platform) {
+  constructor(platform: Platform, log: Log) {
+    this.log = log;
     this.#platform = platform;
     this.core = platform.load(() => this.#drain());
     this.collector = new Collector(this.core, platform);
+  }
+
+  /** Throws if no call can be made from here. */
+  admit(): void {
+    this.#platform.admit?.();
   }
 
   nextNumber(): number {
@@ -59,6 +57,7 @@ export class Dispatcher {
   call(start: (tag: number) => void): Promise<void> {
     return new Promise((resolve, failed) => {
       const tag = this.nextNumber();
+      this.admit();
       this.guard(start, tag);
       this.expect(tag, { done: () => resolve(), failed });
     });
@@ -69,6 +68,7 @@ export class Dispatcher {
     if (signal?.aborted) return Promise.reject(cancelled(signal));
     const tag = this.nextNumber();
     const answer = new Promise<T>((resolve, failed) => {
+      this.admit();
       this.guard(start, tag);
       this.expect(tag, { done: (outcome) => resolve(outcome as T), failed });
     });
@@ -116,20 +116,11 @@ export class Dispatcher {
     }
   }
 
-  setLogger(logger: Logger | undefined): void {
-    if (logger != null && LEVELS.some((level) => typeof logger[level] !== "function")) {
-      throw wrongType("the logger", `an object with the methods ${LEVELS.join(", ")}`, logger);
-    }
-    this.#logger = logger;
-    this.core.receiveLogs();
-  }
-
-  log(level: keyof Logger, message: string): void {
-    try {
-      this.#logger?.[level](`dlock: ${message}`);
-    } catch {
-      // A failing logger must not cost callers their replies.
-    }
+  /** Ends every call and watch, when the core no longer can. */
+  failAll(error: DlockError, loss: DlockError): void {
+    if (this.#calls.size > 0) this.#platform.keepAlive(false);
+    this.#calls.drain((call) => call.failed(error));
+    for (const tag of this.#watches.keys()) this.#take(tag)?.failed(loss);
   }
 
   #take(tag: number): Waiter | undefined {
@@ -148,7 +139,7 @@ export class Dispatcher {
     if (kind === News.Granted || kind === News.Number) return first;
     if (kind === News.Entry) return new Entry(this.core.takeBytes(), first, second);
     if (kind === News.Leader) return { value: this.core.takeText(), token: first };
-    return kind === News.Claims ? this.core.takeClaims() : this.core.takePage();
+    return JSON.parse(this.core.takeText());
   }
 
   #drain(): void {
@@ -161,7 +152,7 @@ export class Dispatcher {
         const kind = records[at];
         const tag = records[at + 1] as number;
         if (kind === News.Log) {
-          this.log(core.takeText() as keyof Logger, core.takeText());
+          this.log.write(core.takeText() as keyof Logger, core.takeText());
         } else if (kind === News.Failed) {
           const error = new DlockError(core.takeText() as ErrorKind, core.takeText());
           this.#take(tag)?.failed(error);

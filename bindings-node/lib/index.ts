@@ -6,22 +6,22 @@
  * await client.withLock("order:42", (lease) => save(order, lease.token, lease.signal));
  * ```
  *
+ * These are also the types of `libdlock/wasm`.
+ *
  * @module
  */
 
-import { BaseClient } from "./client";
-import { Dispatcher, type Logger } from "./dispatcher";
+import type { BaseClient } from "./client";
+import { type Api, entry } from "./entry";
 import { native } from "./native";
-import { type ClientOptions, integer, text } from "./options";
-import { stripeKey, type Value } from "./values";
 
 export type { Cell } from "./cell";
 export type { Names } from "./client";
-export type { Logger } from "./dispatcher";
 export type { Election } from "./election";
 export { DlockError, type ErrorKind } from "./errors";
 export type { Latch } from "./latch";
 export type { Lease } from "./lease";
+export type { Logger } from "./log";
 export type { Claim, Histogram, Metrics } from "./operator";
 export type {
   AcquireOptions,
@@ -39,48 +39,25 @@ export type {
   WriteOptions,
 } from "./options";
 export type { Body } from "./scope";
+export type { Duplex, Target, TlsTarget, Transport } from "./transport";
 export type { Entry, Leader, Value } from "./values";
 
-let loaded: Dispatcher | undefined;
-
-function dispatcher(): Dispatcher {
-  loaded ??= new Dispatcher(native);
-  return loaded;
-}
+const api = entry(native);
 
 /** A handle to a lock store. */
-export class Client extends BaseClient {
-  /** Checks the address and options, and connects at first use. With no `url`, reads `DLOCK_URL`. */
-  constructor(url?: string | URL, options?: ClientOptions) {
-    // A worker's environment is its own, and the core sees only the process's.
-    super(dispatcher(), url ?? (process.env.DLOCK_URL || undefined), options);
-  }
-}
+export type Client = BaseClient;
+
+/** Checks the address and options, and connects at first use. With no `url`, reads `DLOCK_URL`. */
+export const Client: Api["Client"] = api.Client;
 
 /** Makes a client and connects it, retrying transient failures until the connect timeout. */
-export async function connect(url?: string | URL, options?: ClientOptions): Promise<Client> {
-  const client = new Client(url, options);
-  try {
-    return await client.ready();
-  } catch (error) {
-    await client.close();
-    throw error;
-  }
-}
+export const connect: Api["connect"] = api.connect;
 
 /**
  * The name of the lock, one of `stripes`, that guards `key`: `name`, a colon, and the key's CRC-32
  * modulo `stripes`. It is the same in every language and release.
  */
-export function stripe(name: string, key: Value | number | bigint, stripes: number): string {
-  const { core } = dispatcher();
-  return dispatcher().guard(
-    (bytes) => core.stripe(text("the lock name", name), bytes, integer("stripes", stripes)),
-    stripeKey(key),
-  );
-}
+export const stripe: Api["stripe"] = api.stripe;
 
 /** Sends dlock's messages to `logger`. Without one, dlock prints nothing. */
-export function setLogger(logger: Logger | undefined): void {
-  dispatcher().setLogger(logger);
-}
+export const setLogger: Api["setLogger"] = api.setLogger;

@@ -41,7 +41,7 @@ export class Lease implements AsyncDisposable {
 
   /** @internal For a lease on several names, before its release makes the core forget them. */
   static readTokens(lease: Lease): void {
-    lease.#tokens = new Map(lease.#dispatcher.core.tokens(lease.#handle));
+    lease.#tokens = new Map(JSON.parse(lease.#dispatcher.core.tokens(lease.#handle)));
   }
 
   /** Each name with its token, in the order in which they were given. */
@@ -99,7 +99,9 @@ export class Lease implements AsyncDisposable {
     const run = () =>
       Promise.resolve(signal.reason)
         .then(callback)
-        .catch((error) => this.#dispatcher.log("error", `a loss callback threw: ${show(error)}`));
+        .catch((error) =>
+          this.#dispatcher.log.write("error", `a loss callback threw: ${show(error)}`),
+        );
     if (signal.aborted) run();
     else signal.addEventListener("abort", run, { once: true });
   }
@@ -119,8 +121,13 @@ export class Lease implements AsyncDisposable {
    */
   release(options?: { wait?: boolean }): Promise<void> {
     if (this.#released) return Promise.resolve();
-    this.#released = true;
     const dispatcher = this.#dispatcher;
+    try {
+      dispatcher.admit();
+    } catch (error) {
+      return Promise.reject(error);
+    }
+    this.#released = true;
     dispatcher.collector.removeLease(this.#handle, this);
     if (options?.wait !== false) {
       return dispatcher.call((tag) => dispatcher.core.release(tag, this.#handle));

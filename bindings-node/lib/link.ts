@@ -28,6 +28,7 @@ export class Link {
     const tag = dispatcher.nextNumber();
     try {
       if (signal?.aborted === true) throw cancelled(signal);
+      dispatcher.admit();
       start(tag);
     } catch (error) {
       return Promise.reject(fromCore(error));

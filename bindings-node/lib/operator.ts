@@ -54,7 +54,7 @@ export interface Metrics {
 /** Some locks' names, and the cursor for more unless they are the last. */
 export interface Page {
   names: string[];
-  next?: string;
+  next: string | null;
 }
 
 /** @internal */
@@ -73,11 +73,12 @@ export async function* list(
   const { signal } = checked(options, ["signal"]);
   text("the prefix", prefix);
   let page: Page | undefined;
-  const start = (tag: number): void => link.core.list(tag, link.handle, prefix, page?.next);
+  const start = (tag: number): void =>
+    link.core.list(tag, link.handle, prefix, page?.next ?? undefined);
   do {
     page = await link.dispatcher.ask<Page>(start, signal);
     yield* page.names;
-  } while (page.next !== undefined);
+  } while (page.next !== null);
 }
 
 /** @internal */
@@ -91,4 +92,10 @@ export async function revoke(
   const start = (tag: number) =>
     link.core.revoke(tag, link.handle, text("the lock name", name), unsigned("token", token), now);
   return (await link.dispatcher.ask<number>(start, signal)) === 1;
+}
+
+/** @internal */
+export function metrics({ dispatcher, core, handle }: Link): Metrics {
+  const json = dispatcher.guard((client) => core.metrics(client), handle);
+  return JSON.parse(json, (_, value) => value ?? Number.POSITIVE_INFINITY);
 }

@@ -1,5 +1,6 @@
 import type { Setting, Terms } from "./core";
 import { DlockError } from "./errors";
+import type { Transport } from "./transport";
 
 /** Each may also be in the address's query, as `ttl=30s` or `connect_timeout=2s`. */
 export interface ClientOptions {
@@ -13,8 +14,10 @@ export interface ClientOptions {
   password?: string | undefined;
   /** Asked for the login of each new connection, as cloud IAM tokens need. */
   credentials?: CredentialsCallback | undefined;
+  /** Opens each connection, in place of the runtime's own sockets. Only in `libdlock/wasm`. */
+  transport?: Transport | undefined;
   /** A store's own options, such as `db`, `tlsCa` or `holdoffMs`. */
-  [option: string]: string | number | boolean | CredentialsCallback | undefined;
+  [option: string]: string | number | boolean | CredentialsCallback | Transport | undefined;
 }
 
 /** What is left out is taken from the address. */
@@ -135,6 +138,12 @@ export function milliseconds(what: string, value: unknown): number {
   throw wrongType(what, "a number of milliseconds", value);
 }
 
+/** @internal */
+export function callback<T>(what: string, value: T | undefined): T | undefined {
+  if (value == null || typeof value === "function") return value ?? undefined;
+  throw wrongType(what, "a function", value);
+}
+
 function flag(what: string, value: unknown): boolean {
   if (typeof value === "boolean") return value;
   throw wrongType(what, "a boolean", value);
@@ -163,13 +172,13 @@ const TEXTS = ["prefix", "username", "password"];
 /** @internal Which names exist is for the core to say. A bare number is not taken for a duration. */
 export function toSettings(options: ClientOptions): Setting[] {
   return entries(options)
-    .filter(([key]) => key !== "credentials")
+    .filter(([key]) => key !== "credentials" && key !== "transport")
     .map(([key, value]) => {
       const name = key.replace(/Ms$/, "").replace(/(?<=[a-z])[A-Z]/g, (c) => `_${c.toLowerCase()}`);
-      if (key.endsWith("Ms")) return { name, value: milliseconds(key, value) };
+      if (key.endsWith("Ms")) return { name, ms: milliseconds(key, value) };
       // `prefix: testing && "test:"` must not become the prefix "false".
       const plain = ["number", "boolean"].includes(typeof value) && !TEXTS.includes(name);
-      return { name, value: plain ? String(value) : text(key, value) };
+      return { name, text: plain ? String(value) : text(key, value) };
     });
 }
 

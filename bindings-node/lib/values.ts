@@ -42,8 +42,8 @@ export interface Leader {
   readonly token: number;
 }
 
-/** `instanceof` would refuse another realm's arrays, such as a test runner's. */
-function isBytes(value: unknown): value is Uint8Array {
+/** @internal `instanceof` would refuse another realm's arrays, such as a test runner's. */
+export function isBytes(value: unknown): value is Uint8Array {
   return ArrayBuffer.isView(value) && (value as Uint8Array)[Symbol.toStringTag] === "Uint8Array";
 }
 

@@ -9,5 +9,6 @@ const indent = (text) => text.trim().replace(/^\s*/gm, "  ");
 console.log("// Generated from the Rust source by `make format`.");
 for (const { kind, name, def } of items) {
   if (kind === "interface") console.log(`\nexport interface ${name} {\n${indent(def)}\n}`);
-  if (kind === "impl") console.log(`\nexport declare class ${name} {\n${indent(def)}\n}`);
 }
+const methods = items.filter(({ kind }) => kind === "impl").map(({ def }) => indent(def));
+console.log(`\nexport declare class Addon {\n${methods.join("\n")}\n}`);

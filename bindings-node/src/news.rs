@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use dlock_core::bridge::{self, Inbox, Level, Notice, Outcome};
-use dlock_core::{Claim, Page};
 
-use crate::Leases;
+use crate::addon::Leases;
+use crate::json;
 
 const DONE: f64 = 0.0;
 const GRANTED: f64 = 1.0;
@@ -16,8 +16,7 @@ const LOG: f64 = 3.0;
 const NUMBER: f64 = 4.0;
 const ENTRY: f64 = 5.0;
 const LEADER: f64 = 6.0;
-const CLAIMS: f64 = 7.0;
-const PAGE: f64 = 8.0;
+const JSON: f64 = 7.0;
 
 #[derive(Default)]
 pub struct News {
@@ -25,8 +24,6 @@ pub struct News {
     notices: VecDeque<Notice>,
     texts: VecDeque<String>,
     values: VecDeque<Vec<u8>>,
-    claims: VecDeque<Vec<Claim>>,
-    pages: VecDeque<Page>,
 }
 
 impl News {
@@ -48,7 +45,7 @@ impl News {
             }
             Notice::Done(tag, Ok(Outcome::Lease(lease))) => {
                 let (token, owner) = (lease.token(), bridge::owner_number(lease.owner()));
-                leases.insert(tag as i64, Arc::new(lease));
+                leases.insert(tag, Arc::new(lease));
                 [GRANTED, tag as f64, token as f64, owner as f64]
             }
             Notice::Done(tag, Ok(Outcome::Number(number))) => {
@@ -64,12 +61,12 @@ impl News {
                 [LEADER, tag as f64, leader.token as f64, 0.0]
             }
             Notice::Done(tag, Ok(Outcome::Claims(claims))) => {
-                self.claims.push_back(claims);
-                [CLAIMS, tag as f64, 0.0, 0.0]
+                self.texts.push_back(json::claims(&claims));
+                [JSON, tag as f64, 0.0, 0.0]
             }
             Notice::Done(tag, Ok(Outcome::Page(page))) => {
-                self.pages.push_back(page);
-                [PAGE, tag as f64, 0.0, 0.0]
+                self.texts.push_back(json::page(&page));
+                [JSON, tag as f64, 0.0, 0.0]
             }
             Notice::Done(tag, Err(error)) | Notice::Ended(tag, Some(error)) => {
                 self.texts.extend([format!("{:?}", error.kind()), error.to_string()]);
@@ -77,7 +74,7 @@ impl News {
             }
             Notice::Log(level, text) => {
                 let level = if level == Level::TRACE { Level::DEBUG } else { level };
-                self.texts.extend([level.as_str().to_lowercase(), text]);
+                self.texts.extend([level.as_str().to_ascii_lowercase(), text]);
                 [LOG, 0.0, 0.0, 0.0]
             }
         }
@@ -89,13 +86,5 @@ impl News {
 
     pub fn take_bytes(&mut self) -> Vec<u8> {
         self.values.pop_front().unwrap_or_default()
-    }
-
-    pub fn take_claims(&mut self) -> Vec<Claim> {
-        self.claims.pop_front().unwrap_or_default()
-    }
-
-    pub fn take_page(&mut self) -> Page {
-        self.pages.pop_front().unwrap_or_default()
     }
 }

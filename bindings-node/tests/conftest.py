@@ -78,11 +78,22 @@ def node(launch):
 
 
 @pytest.fixture
-def program(project):
+def build():
+    """What programs import, unless the test is marked with `both_builds`."""
+    return "libdlock"
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_builds"):
+        metafunc.parametrize("build", ["libdlock", "libdlock/wasm"], ids=["addon", "wasm"])
+
+
+@pytest.fixture
+def program(project, build):
     """Writes a module after the prelude, and returns the arguments that run it."""
 
     def program(source):
-        (project / "main.mjs").write_text(PRELUDE + source)
+        (project / "main.mjs").write_text(PRELUDE.replace("libdlock", build) + source)
         return "--expose-gc", "main.mjs"
 
     return program

@@ -1,5 +1,9 @@
 """What the binding adds to the core: scopes, signals, disposal and checks of JavaScript values."""
 
+import pytest
+
+pytestmark = pytest.mark.both_builds
+
 
 def test_a_scope_returns_its_result_and_never_masks_its_error(run):
     run("""
@@ -144,6 +148,7 @@ def test_client_options_reach_the_store(run, server):
         const options = { ttlMs: 2000, connectTimeoutMs: 3000, prefix: "app:", db: 0 };
         const lease = await (await connect(new URL(process.env.DLOCK_URL), options)).acquire("job");
         assert.ok(lease.remainingMs > 0 && lease.remainingMs <= 2000);
+        await lease.release();
     """)
     assert sorted(server.admin.keys()) == [b"app:dlock:records", b"app:dlock:records:marker"]
 

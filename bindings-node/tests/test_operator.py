@@ -1,5 +1,9 @@
 """What the binding adds to inspect, list, revoke and metrics: units, laziness and checks."""
 
+import pytest
+
+pytestmark = pytest.mark.both_builds
+
 
 def test_a_wrong_value_or_an_abort_changes_nothing(run):
     run("""

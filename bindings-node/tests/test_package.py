@@ -32,17 +32,19 @@ def test_the_readme_runs(node, project, server):
     assert re.fullmatch(r"[1-9]\d* false\n", node("readme.mjs"))
 
 
-def test_import_and_require_give_the_same_objects(run):
-    run("""
-        const required = (await import("node:module")).createRequire(import.meta.url)("libdlock");
-        assert.deepEqual({ ...required }, { Client, connect, DlockError, setLogger, stripe });
+@pytest.mark.both_builds
+def test_import_and_require_give_the_same_objects(run, build):
+    run(f"""
+        const required = (await import("node:module")).createRequire(import.meta.url)("{build}");
+        assert.deepEqual({{ ...required }}, {{ Client, connect, DlockError, setLogger, stripe }});
         assert.ok((await required.connect()) instanceof Client);
     """)
 
 
+@pytest.mark.both_builds
 @pytest.mark.parametrize("extension", ["mts", "cts"])
-def test_a_typescript_program_checks_and_runs(node, project, server, extension):
-    (project / f"app.{extension}").write_text("""
+def test_a_typescript_program_checks_and_runs(node, project, server, extension, build):
+    source = """
         import { type Client, connect, DlockError, type Lease, setLogger } from "libdlock";
 
         async function misuse(client: Client, error: DlockError) {
@@ -75,7 +77,8 @@ def test_a_typescript_program_checks_and_runs(node, project, server, extension):
           console.log(token);
         }
         main();
-    """)
+    """
+    (project / f"app.{extension}").write_text(source.replace("libdlock", build))
     options = ["--strict", "--target", "es2022", "--lib", "es2022", "--module", "nodenext"]
     options += ["--types", "node", "--typeRoots", TOOLS / "@types"]
     subprocess.run([TOOLS / ".bin" / "tsc", *options, f"app.{extension}"], cwd=project, check=True)
@@ -129,7 +132,7 @@ def test_an_unsupported_platform_is_named(run):
     run("""
         Object.defineProperty(process, "platform", { value: "aix" });
         Object.defineProperty(process, "arch", { value: "ppc64" });
-        assert.throws(() => new Client(), kind("Unsupported", /aix-ppc64: it has builds for /));
+        assert.throws(() => new Client(), kind("Unsupported", /aix-ppc64.*"libdlock.wasm"/));
     """)
 
 

@@ -46,6 +46,7 @@ def test_exit_does_not_hang_on_a_frozen_store(launch, program, server):
     assert process.returncode == 0
 
 
+@pytest.mark.both_builds
 def test_a_pending_acquire_keeps_the_process_alive(launch, program, server):
     server.admin.set("job", "foreign")
     process = launch(*program('new Client().acquire("job").then((it) => console.log(it.name));'))
@@ -57,6 +58,7 @@ def test_a_pending_acquire_keeps_the_process_alive(launch, program, server):
     assert process.returncode == 0
 
 
+@pytest.mark.both_builds
 def test_ctrl_c_ends_a_wait_and_the_claim_lapses(launch, program, server, run):
     server.admin.set("job", "foreign")
     process = launch(*program('await new Client(undefined, { ttlMs: 1000 }).acquire("job");'))
@@ -67,6 +69,7 @@ def test_ctrl_c_ends_a_wait_and_the_claim_lapses(launch, program, server, run):
     assert int(run('console.log((await new Client().acquire("job", { timeoutMs: 5000 })).token);'))
 
 
+@pytest.mark.both_builds
 def test_waits_leave_the_libuv_pool_free(run):
     run("""
         const { stat } = await import("node:fs/promises");
@@ -129,6 +132,7 @@ def test_workers_that_end_in_mid_flight_leave_nothing(run, project, server):
     assert server.leftovers() == []
 
 
+@pytest.mark.both_builds
 def test_a_collected_lease_stays_held_with_a_warning(run):
     run("""
         keepLogs();
@@ -177,6 +181,7 @@ def test_loss_callbacks_may_throw_block_or_call_the_client(run):
     """)
 
 
+@pytest.mark.both_builds
 def test_a_logger_that_throws_costs_no_reply(run):
     run("""
         let calls = 0;
@@ -216,6 +221,7 @@ def test_a_panic_in_the_core_is_internal_and_loses_the_leases(run):
     """)
 
 
+@pytest.mark.both_builds
 def test_a_million_cycles_leave_memory_flat(run, server):
     program = """
         const client = await connect();
@@ -231,19 +237,21 @@ def test_a_million_cycles_leave_memory_flat(run, server):
           }));
           await sleep(200);
           gc();
-          const { rss, heapTotal, heapUsed } = process.memoryUsage();
-          return [heapUsed, rss - heapTotal];
+          const { rss, heapTotal, heapUsed, external, arrayBuffers } = process.memoryUsage();
+          return [heapUsed, rss - heapTotal, external - arrayBuffers];
         }
         const before = await resident(200_000);
         const after = await resident(1_000_000);
-        console.log(after[0] - before[0], after[1] - before[1]);
+        console.log(after.map((bytes, at) => bytes - before[at]).join(" "));
     """
-    heap, native = map(int, run(program, timeout=150).split())
+    heap, native, module = map(int, run(program, timeout=150).split())
     assert heap < 2_000_000
     assert native < 16_000_000
+    assert module < 500_000
     assert server.leftovers() == []
 
 
+@pytest.mark.both_builds
 def test_closed_and_failed_clients_keep_no_descriptors(run):
     run("""
         const { readdirSync } = await import("node:fs");
@@ -260,6 +268,7 @@ def test_closed_and_failed_clients_keep_no_descriptors(run):
     """)
 
 
+@pytest.mark.both_builds
 def test_a_pending_call_keeps_the_process_alive_after_fake_timers(run):
     run("""
         const { mock } = await import("node:test");

@@ -1,5 +1,9 @@
 """What the binding adds to the recipes: bytes, iterators, scopes, signals and checks of values."""
 
+import pytest
+
+pytestmark = pytest.mark.both_builds
+
 
 def test_values_are_bytes_with_text_on_request(run):
     run(r"""

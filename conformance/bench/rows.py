@@ -50,10 +50,10 @@ NODE = ("node", str(BUILD / "node" / "bench.mjs"))
 JAVA = ("java", f"@{BUILD / 'jvm' / 'bench.args'}")
 
 
-def node(title: str, workload: str, callers: int, target: float) -> Row:
+def node(title: str, workload: str, callers: int, target: float | None, ours: str = "dlock") -> Row:
     targets = {"redis-semaphore": target, "node-redlock": None}
     peers = {peer: ((*NODE, workload, peer), ratio) for peer, ratio in targets.items()}
-    return Row(title, (*NODE, workload, "dlock"), peers, callers)
+    return Row(title, (*NODE, workload, ours), peers, callers)
 
 
 def java(
@@ -101,6 +101,10 @@ ROWS = [
     node("Node, 64 in flight", "own-names", 64, 2),
     node("Node, 512 in flight", "own-names", 512, 2),
     node("Node, 64 in flight, one name", "one-name", 64, 2),
+    node("WebAssembly, one caller", "own-names", 1, 1, "wasm"),
+    node("WebAssembly, 64 in flight", "own-names", 64, 1.5, "wasm"),
+    node("WebAssembly, 512 in flight", "own-names", 512, None, "wasm"),
+    node("WebAssembly, 64 in flight, one name", "one-name", 64, None, "wasm"),
     java("Java, one caller", "threads", 1, 1.5),
     java("Java, 64 threads", "threads", 64, 2),
     java("Java, async, 64 in flight", "async", 64, 2),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 from pathlib import Path
 
-from harness.processes import skewed
+from harness.clocks import skewed
 
 
 def certificate(folder: Path, name: str, issuer: str | None = None) -> Path:

@@ -28,11 +28,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def mixes(backend: Backend, size: int, breadth: str) -> list[tuple[Language, ...]]:
     """Short of all pairs, each language meets the next, and so plays both parts in a mix."""
+    able = [it for it in LANGUAGES if it.has(backend.name)]
     if "processes" not in backend.capabilities or size == 1:
-        return [(language,) * size for language in LANGUAGES]
+        return [(language,) * size for language in able]
     if breadth == "pairs":
-        return list(itertools.product(LANGUAGES, repeat=size))
-    return list(zip(LANGUAGES, [*LANGUAGES[1:], LANGUAGES[0]], strict=True))
+        return list(itertools.product(able, repeat=size))
+    return list(zip(able, able[1:] + able[:1], strict=True))
 
 
 def needs_of(node: pytest.Function) -> set[str]:

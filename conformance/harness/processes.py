@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import glob
 import itertools
 import os
 import socket
@@ -13,6 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -27,16 +27,12 @@ def spawn(command: Sequence[str | PathLike[str]], **options: Any) -> subprocess.
     return subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], text=True, **options)
 
 
-def skewed(offset: str) -> list[str]:
-    """A wrapper that moves a command's wall clock, and not its monotonic one."""
-    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    real = ["FAKETIME_DONT_FAKE_MONOTONIC=1", "FAKETIME_FORCE_MONOTONIC_FIX=0"]
-    return ["env", f"LD_PRELOAD={library}", f"FAKETIME={offset}", *real]
-
-
 def stop(process: subprocess.Popen[str]) -> None:
     process.kill()
     process.wait()
+    # libfaketime leaves these if it is killed.
+    for name in ("faketime_shm_", "sem.faketime_sem_"):
+        Path(f"/dev/shm/{name}{process.pid}").unlink(missing_ok=True)
 
 
 def for_the_run(server: AbstractContextManager[T]) -> T:

@@ -11,8 +11,10 @@ from queue import SimpleQueue
 
 
 class _Connection:
-    def __init__(self, client: socket.socket, server: socket.socket, port: int) -> None:
-        self.client, self.server, self.port = client, server, port
+    def __init__(
+        self, client: socket.socket, server: socket.socket, port: int, source: str
+    ) -> None:
+        self.client, self.server, self.port, self.source = client, server, port, source
         #: Once bytes have been dropped, the rest of the stream would make no sense.
         self.silent = False
         #: How many more requests pass, before the rest are kept back.
@@ -28,12 +30,14 @@ class Proxy:
     """Before several servers, it puts its own ports in place of theirs in Redis's replies."""
 
     def __init__(self, *server_ports: int) -> None:
-        self._targets = list(server_ports)
+        self.targets = list(server_ports)
         #: Seconds added in each direction.
         self.delay = 0.0
         #: A request with these bytes makes the proxy hang up.
         self.hang_up_on: bytes | None = None
         self.accepted = 0
+        #: Traffic from these addresses is silently lost.
+        self.shunned: set[str] = set()
         self._state = "open"
         self._lose_reply: str | None = None
         self._flowing = {"requests": threading.Event(), "replies": threading.Event()}
@@ -54,7 +58,7 @@ class Proxy:
 
     def retarget(self, old: int, new: int) -> None:
         """Sends new connections to another server."""
-        self._targets[self._targets.index(old)] = new
+        self.targets[self.targets.index(old)] = new
 
     def carries(self, port: int) -> bool:
         """Whether a connection has been made to the server on `port`."""
@@ -81,6 +85,10 @@ class Proxy:
     def hold(self, direction: str) -> None:
         """Keeps back "requests" or "replies" until `heal`."""
         self._flowing[direction].clear()
+
+    def let_flow(self, direction: str) -> None:
+        """Ends a `hold`, and nothing else."""
+        self._flowing[direction].set()
 
     def strand_requests(self, after: int) -> None:
         """Keeps back the open connections' later requests until `heal`. New connections work."""
@@ -110,15 +118,15 @@ class Proxy:
     def _accept(self, number: int) -> None:
         while True:
             try:
-                client, _ = self._listeners[number].accept()
+                client, (source, _) = self._listeners[number].accept()
             except OSError:
                 return
             try:
-                server = socket.create_connection(("127.0.0.1", port := self._targets[number]))
+                server = socket.create_connection(("127.0.0.1", port := self.targets[number]))
             except OSError:
                 client.close()
                 continue
-            connection = _Connection(client, server, port)
+            connection = _Connection(client, server, port, source)
             self._connections.append(connection)
             self.accepted += 1
             if self._state == "cut":
@@ -147,6 +155,7 @@ class Proxy:
                     if how == "closed":
                         connection.close()
                 connection.silent |= self._state == "dropping" and connection.port != self._spared
+                connection.silent |= connection.source in self.shunned
                 for theirs, ours in self._disguises if direction == "replies" else ():
                     chunk = chunk.replace(theirs, ours)
                 if not connection.silent:

@@ -57,6 +57,21 @@ def await_replication(replica: RedisServer) -> None:
     until(lambda: replica.info("replication").get("master_link_status") == "up", 30, "replication")
 
 
+def start_sentinels(owner: contextlib.ExitStack, primary: int, replica: int) -> list[RedisServer]:
+    """They know each other from the start, which saves seconds of gossip."""
+    ports = [free_port() for _ in range(3)]
+
+    def start(own: int) -> RedisServer:
+        lines = [f"monitor main 127.0.0.1 {primary} 2", f"myid {own:040}"]
+        lines += ["down-after-milliseconds main 2000", "failover-timeout main 3000"]
+        lines += [f"known-replica main 127.0.0.1 {replica}"]
+        lines += [f"known-sentinel main 127.0.0.1 {it} {it:040}" for it in ports if it != own]
+        file = "".join(f"sentinel {line}\n" for line in lines)
+        return owner.enter_context(RedisServer("--sentinel", port=own, file=file))
+
+    return [start(port) for port in ports]
+
+
 class Sentinels(Group):
     """A primary and its replica. The replica and the Sentinels reach the primary by `inner`."""
 
@@ -67,20 +82,9 @@ class Sentinels(Group):
         self.inner = self.enter_context(contextlib.closing(Proxy(self.primary.port)))
         self.replica = self.server("--replicaof", "127.0.0.1", str(self.inner.port))
         await_replication(self.replica)
-        ports = [free_port() for _ in range(3)]
-        self.sentinels = [
-            self.enter_context(RedisServer("--sentinel", port=port, file=self._file(port, ports)))
-            for port in ports
-        ]
+        self.sentinels = start_sentinels(self, self.inner.port, self.replica.port)
+        ports = [sentinel.port for sentinel in self.sentinels]
         self.servers, self.ports = [self.primary], [*ports, self.inner.port, self.replica.port]
-
-    def _file(self, own: int, ports: list[int]) -> str:
-        """They know each other from the start, which saves seconds of gossip."""
-        lines = [f"monitor main 127.0.0.1 {self.inner.port} 2", f"myid {own:040}"]
-        lines += ["down-after-milliseconds main 2000", "failover-timeout main 3000"]
-        lines += [f"known-replica main 127.0.0.1 {self.replica.port}"]
-        lines += [f"known-sentinel main 127.0.0.1 {it} {it:040}" for it in ports if it != own]
-        return "".join(f"sentinel {line}\n" for line in lines)
 
     def bare_address(self, *ports: int) -> str:
         return super().bare_address(*ports[:3])

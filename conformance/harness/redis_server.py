@@ -25,7 +25,10 @@ class RedisServer:
     #: A scenario that restarts or promotes a server must use `bare_address`.
     query = "holdoff=0"
 
-    def __init__(self, *options: str, port: int | None = None, file: str = "") -> None:
+    def __init__(
+        self, *options: str, port: int | None = None, file: str = "", wrapper: Sequence[str] = ()
+    ) -> None:
+        self.wrapper = wrapper
         self.program = os.environ.get("REDIS_SERVER", "redis-server")
         if shutil.which(self.program) is None:
             raise RuntimeError(f"{self.program} is not installed")
@@ -52,7 +55,7 @@ class RedisServer:
         command += [*self.listening(), "--dir", str(self.folder), "--unixsocket", str(self.socket)]
         if "--sentinel" not in self.options:
             command += ["--save", "", "--repl-diskless-sync-delay", "0"]
-        self.process = spawn([*command, *self.options], stdout=subprocess.DEVNULL)
+        self.process = spawn([*self.wrapper, *command, *self.options], stdout=subprocess.DEVNULL)
         until(lambda: self._answers() or self.process.poll() is not None, what="Redis")
         return self.process.poll() is None
 

@@ -53,12 +53,12 @@ class ZooKeeperServer(contextlib.ExitStack):
         self.url = f"zk://127.0.0.1:{self.port}"
         self.settings = {**SETTINGS, "dataDir": self.data, "clientPort": self.port, **settings}
         main = "org.apache.zookeeper.server.quorum.QuorumPeerMain"
-        self._command = ["java", *java, "-cp", class_path(version), main, f"{self.data}/zoo.cfg"]
+        self.command = ["java", *java, "-cp", class_path(version), main, f"{self.data}/zoo.cfg"]
 
     def start(self) -> None:
         lines = [f"{name}={value}\n" for name, value in self.settings.items()]
         (self.data / "zoo.cfg").write_text("".join(lines))
-        self.process = spawn(self._command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.process = spawn(self.command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         self.callback(stop, self.process)
 
     def kill(self) -> None:

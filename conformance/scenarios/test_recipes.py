@@ -5,8 +5,9 @@ import zlib
 
 import pytest
 
+from harness.clocks import skewed
 from harness.driver import Failure
-from harness.processes import skewed, until
+from harness.processes import until
 
 
 def sleep_until(moment):

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from harness.clocks import skewed
 from harness.driver import Failure
-from harness.processes import skewed
 
 pytestmark = pytest.mark.needs("processes")
 
@@ -55,3 +55,20 @@ def test_a_wrong_wall_clock_changes_nothing(solo, offset):
     assert a.try_acquire("job") is None
     second.release()
     assert first.token < second.token < a.try_acquire("job").token
+
+
+@pytest.mark.needs("wasm")
+def test_a_holder_whose_event_loop_was_blocked_is_told_at_once_and_fenced(world):
+    a, b = world.clients(2, ttl=1)
+    lease = a.acquire("job")
+    blocked = a.driver.send("block", seconds=2, lease=lease.id)
+    rival = b.acquire("job")
+    assert not blocked.reply()["valid"]
+    assert rival.token > lease.token
+    if "cells" in world.backend.capabilities:
+        b.call("set", "stock", value="rival's", token=rival.token)
+        with pytest.raises(Failure, match=r"^Conflict"):
+            a.call("set", "stock", value="stale", token=lease.token)
+    assert lease.lost_at()
+    with pytest.raises(Failure, match=r"^LockLost"):
+        lease.release()

@@ -116,7 +116,6 @@ impl Lease {
     }
 
     /// Keeps the lock held when this handle is dropped. True if it was going to be released.
-    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn keep(&self) -> bool {
         !self.let_go.swap(true, SeqCst) && self.valid()
     }

@@ -18,7 +18,6 @@ mod acquire;
 mod backend;
 #[cfg(not(target_family = "wasm"))]
 pub mod blocking;
-#[cfg(not(target_family = "wasm"))]
 #[doc(hidden)]
 pub mod bridge;
 mod client;
@@ -51,4 +50,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// Locks `mutex` even after a panic: the session that panicked has already been stopped.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// As zlib computes it.
+fn crc32(bytes: &[u8]) -> u32 {
+    static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+    CRC.checksum(bytes)
 }

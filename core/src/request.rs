@@ -18,12 +18,13 @@ const MAX_LIMIT: i64 = 1_000_000;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Owner(pub(crate) u64);
 
+pub(crate) static NEXT_OWNER: AtomicU64 = AtomicU64::new(1);
+
 impl Owner {
     /// An owner that holds nothing yet.
     #[expect(clippy::new_without_default, reason = "no two owners are equal, so none is a default")]
     pub fn new() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+        Self(NEXT_OWNER.fetch_add(1, Ordering::Relaxed))
     }
 }
 

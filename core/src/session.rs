@@ -55,9 +55,11 @@ impl Session {
         let timing = Timing::of(&member);
         let store = config.store.fresh().unwrap_or_else(|| Arc::clone(&config.store));
         let seats = store.most_leases().map(Seats::new);
+        let mut engine = Engine::new(timing, store.to_string(), store.lacks());
+        engine.clock_lags = host.clock_lags();
         let session = Arc::new(Self {
             host,
-            shared: Mutex::new(Shared::new(Engine::new(timing, store.to_string(), store.lacks()))),
+            shared: Mutex::new(Shared::new(engine)),
             driver: Mutex::new(Driver::new(store, member, timing)),
             task: OnceLock::new(),
             wrecked: AtomicBool::new(false),

@@ -1,7 +1,6 @@
 // `bench.mjs own-names|one-name CONTENDER URL SECONDS CALLERS` prints cycles per second as JSON.
 
 import { Redis } from "ioredis";
-import { connect } from "libdlock";
 import { Mutex } from "redis-semaphore";
 import Redlock from "redlock";
 
@@ -10,11 +9,14 @@ const [workload, contender, url, seconds, callers] = process.argv.slice(2);
 // Auto-pipelining helps the peers when calls overlap, and slows a lone caller.
 const redis = (address = url) => new Redis(address, { enableAutoPipelining: Number(callers) > 1 });
 
+const dlock = (build) => async () => {
+  const client = await (await import(build)).connect(url);
+  return async (name) => (await client.acquire(name)).release();
+};
+
 const contenders = {
-  async dlock() {
-    const client = await connect(url);
-    return async (name) => (await client.acquire(name)).release();
-  },
+  dlock: dlock("libdlock"),
+  wasm: dlock("libdlock/wasm"),
   "redis-semaphore"() {
     const connection = redis();
     return async (name) => {

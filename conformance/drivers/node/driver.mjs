@@ -1,8 +1,9 @@
-// The Node driver. conformance/README.md describes the lines that it obeys.
+// `driver.mjs libdlock|libdlock/wasm`. conformance/README.md describes the lines that it obeys.
 
 import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
-import { connect, DlockError, stripe } from "libdlock";
+
+const { connect, DlockError, stripe } = await import(process.argv[2]);
 
 const clients = new Map();
 const leases = new Map();
@@ -78,8 +79,9 @@ const ops = {
   check: (_, lease) => lease.check(),
   downgrade: (_, lease) => lease.downgrade(),
   release: ({ wait }, lease) => lease.release({ wait }),
-  block({ seconds }) {
+  block({ seconds }, lease) {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, seconds * 1000);
+    return { valid: lease?.valid };
   },
   close: ({ client }) => clients.get(client).close(),
 

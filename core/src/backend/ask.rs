@@ -15,7 +15,7 @@ const BUCKETS: u32 = 64;
 
 /// Which of those counters a cell's deletion moves.
 pub(crate) fn bucket(stored_name: &str) -> u32 {
-    crc32fast::hash(stored_name.as_bytes()) % BUCKETS
+    crate::crc32(stored_name.as_bytes()) % BUCKETS
 }
 
 #[derive(Debug)]

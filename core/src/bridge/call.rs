@@ -1,14 +1,11 @@
 //! Calls and leases as a garbage-collected host holds them.
 
-use std::future::poll_fn;
 use std::ops::Deref;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
 
 use super::{Desk, guard};
-use crate::blocking::block_on;
 use crate::host::BoxFuture;
 use crate::session::{Sender, Session};
 use crate::{
@@ -16,13 +13,11 @@ use crate::{
     Lease, Page, Result, Task, Write,
 };
 
-/// How long a blocking call stays away from its host, which may have a signal to handle.
-const SLICE: Duration = Duration::from_millis(50);
-
 /// A call in progress. Dropping it cancels it.
-pub struct Call(Kind);
+pub struct Call(pub(super) Kind);
 
-enum Kind {
+#[cfg_attr(target_family = "wasm", expect(dead_code, reason = "only blocking needs the session"))]
+pub(super) enum Kind {
     Acquire(Acquiring<Lease>),
     Try(Acquiring<Option<Lease>>),
     Other(Completion),
@@ -115,39 +110,6 @@ impl Call {
     /// Ends when a connection wants credentials, or with `Closed` once none ever will.
     pub fn request(desk: &Desk) -> Self {
         Self(Kind::Request(desk.clone()))
-    }
-
-    /// Blocks for a moment at most. Leave the host's locks first, and check for interrupts between
-    /// calls.
-    pub fn wait(&mut self) -> Poll<Result<Outcome>> {
-        self.block(Some(SLICE), |_| false)
-    }
-
-    /// Blocks until the call ends or `stop` says true. `stop` is asked again when its waker is woken.
-    pub fn wait_unless(&mut self, stop: impl FnMut(&Waker) -> bool) -> Poll<Result<Outcome>> {
-        self.block(None, stop)
-    }
-
-    fn block(
-        &mut self,
-        limit: Option<Duration>,
-        mut stop: impl FnMut(&Waker) -> bool,
-    ) -> Poll<Result<Outcome>> {
-        let session = match &mut self.0 {
-            Kind::Acquire(call) => call.start_blocking(),
-            Kind::Try(call) => call.start_blocking(),
-            Kind::Other(call) => call.session(),
-            Kind::Request(_) => None,
-            Kind::Steps(session, _) => session.clone(),
-        };
-        let mut step = poll_fn(|cx| {
-            if stop(cx.waker()) {
-                Poll::Ready(Poll::Pending)
-            } else {
-                self.poll(cx.waker()).map(Poll::Ready)
-            }
-        });
-        guard(|| block_on(session, &mut step, limit))?.unwrap_or(Poll::Pending)
     }
 
     /// Never blocks. While the call is pending, `waker` is woken when it is worth polling again.

@@ -1,6 +1,6 @@
 //! Calls and watched leases, kept under the host's tags until there is news of them.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 
 use rustc_hash::FxHashMap;
@@ -105,26 +105,5 @@ impl Inbox {
     /// Whether the inbox belongs to the parent of this forked process, and so must not be used.
     pub fn is_inherited(&self) -> bool {
         self.port.is_inherited()
-    }
-}
-
-/// A ring for hosts that give a thread to the job of draining.
-#[derive(Default)]
-pub struct Chime {
-    rung: Mutex<bool>,
-    changed: Condvar,
-}
-
-impl Chime {
-    /// Ends the present or the next `wait`.
-    pub fn ring(&self) {
-        *lock(&self.rung) = true;
-        self.changed.notify_one();
-    }
-
-    /// Blocks until a ring.
-    pub fn wait(&self) {
-        let rung = self.changed.wait_while(lock(&self.rung), |rung| !*rung);
-        *rung.unwrap_or_else(PoisonError::into_inner) = false;
     }
 }

@@ -5,11 +5,11 @@ use std::sync::{Mutex, Once};
 use std::task::Waker;
 
 pub use tracing::Level;
-use tracing::field::Field;
+use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
 
-use crate::host::native::fork::PerProcess;
+use crate::host::fork::PerProcess;
 use crate::lock;
 
 /// Records beyond this many are counted, not kept.
@@ -46,6 +46,17 @@ pub fn take_logs(waker: &Waker) -> Vec<(Level, String)> {
     records
 }
 
+struct Message(String);
+
+impl Visit for Message {
+    fn record_debug(&mut self, _: &Field, value: &dyn fmt::Debug) {
+        let _ = write!(self.0, "{value:?}");
+    }
+
+    /// No event has one, and the default would add the printing of floats to WebAssembly.
+    fn record_f64(&mut self, _: &Field, _: f64) {}
+}
+
 struct Capture;
 
 impl Subscriber for Capture {
@@ -54,14 +65,12 @@ impl Subscriber for Capture {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let mut message = String::new();
-        event.record(&mut |_: &Field, value: &dyn fmt::Debug| {
-            let _ = write!(message, "{value:?}");
-        });
+        let mut message = Message(String::new());
+        event.record(&mut message);
         let queue = QUEUE.get();
         let mut queue = lock(&queue);
         if queue.records.len() < BACKLOG {
-            queue.records.push((*event.metadata().level(), message));
+            queue.records.push((*event.metadata().level(), message.0));
         } else {
             queue.dropped += 1;
         }

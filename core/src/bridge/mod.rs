@@ -5,33 +5,36 @@
 
 mod call;
 mod desk;
-mod exit;
 mod inbox;
 mod logs;
+#[cfg(not(target_family = "wasm"))]
+mod native;
 mod port;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 pub use self::call::{Call, HostLease, Outcome};
 pub use self::desk::Desk;
-pub use self::exit::at_exit;
-pub(crate) use self::exit::register;
-pub use self::inbox::{Chime, Inbox, Notice};
+pub use self::inbox::{Inbox, Notice};
 pub use self::logs::{Level, capture_logs, take_logs};
-pub use self::port::{Bell, Port};
+#[cfg(not(target_family = "wasm"))]
+pub use self::native::*;
+pub use self::port::Port;
 pub use crate::config::{millis, seconds};
-pub use crate::host::native::fork::PerProcess;
+use crate::host::Host;
 use crate::session::Sender;
 use crate::{Client, Error, Options, Owner, Result};
 
-/// Makes a client whose holders are shown as written in `language`.
-pub fn client(
+/// Makes a client on `host`, whose holders are shown as written in `language`.
+pub fn hosted_client(
     address: Option<&str>,
     mut options: Options,
     language: &'static str,
+    host: Arc<dyn Host>,
 ) -> Result<Client> {
     options.language = language;
-    guard(|| Client::new(address, options))?
+    Client::with_host(address, options, host)
 }
 
 /// An owner as a number below 2^53, for hosts that keep it in an opaque object of their own.
@@ -42,6 +45,11 @@ pub fn owner_number(owner: Owner) -> u64 {
 /// The owner that [`owner_number`] gave `number` for.
 pub fn numbered_owner(number: u64) -> Owner {
     Owner(number)
+}
+
+/// Has owners numbered from `first` on, for a host that may mix those of several copies of dlock.
+pub fn number_owners_from(first: u64) {
+    crate::request::NEXT_OWNER.store(first, std::sync::atomic::Ordering::Relaxed);
 }
 
 /// The panic boundary: a panic becomes `Internal`.

@@ -1,14 +1,9 @@
 //! Carries completions into a host in batches: one ring for however many are ready.
 
-use std::io::{self, Read};
-use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
 
-use rustix::net::SendFlags;
-
-use crate::host::native::fork::Origin;
+use crate::host::fork::Origin;
 use crate::lock;
 
 /// Collects the tags of woken wakers until the host drains them.
@@ -54,44 +49,5 @@ impl Wake for Tagged {
         if first {
             (self.port.ring)();
         }
-    }
-}
-
-/// A port that rings by making a descriptor readable, for hosts that have a selector.
-pub struct Bell {
-    port: Arc<Port>,
-    reader: UnixStream,
-}
-
-impl Bell {
-    /// Fails only if the process is out of descriptors.
-    pub fn new() -> io::Result<Self> {
-        let (reader, writer) = UnixStream::pair()?;
-        reader.set_nonblocking(true)?;
-        // The ring keeps its own copy of the reading end, so that it can never raise SIGPIPE.
-        let ends = (writer, reader.try_clone()?);
-        let port = Port::new(move || {
-            let (writer, _reader) = &ends;
-            let _ = rustix::net::send(writer, &[0], SendFlags::DONTWAIT);
-        });
-        Ok(Self { port, reader })
-    }
-
-    /// The port, for its wakers.
-    pub fn port(&self) -> &Arc<Port> {
-        &self.port
-    }
-
-    /// The descriptor to watch for reading.
-    pub fn fd(&self) -> RawFd {
-        self.reader.as_raw_fd()
-    }
-
-    /// Silences the bell, then drains the port: in that order, no ring is lost.
-    pub fn drain(&self) -> Vec<u64> {
-        if !self.port.is_inherited() {
-            let _ = (&self.reader).read(&mut [0; 16]);
-        }
-        self.port.drain()
     }
 }

@@ -7,8 +7,6 @@ mod login;
 mod options;
 #[cfg(all(test, feature = "memory", feature = "redis", feature = "sql", feature = "zookeeper"))]
 mod tests;
-#[cfg(feature = "tls")]
-mod tls;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -26,8 +24,6 @@ pub(crate) use login::Login;
 pub(crate) use login::{Answer, Source};
 pub(crate) use options::Settings;
 pub use options::{Options, Value};
-#[cfg(feature = "tls")]
-pub(crate) use tls::*;
 
 use crate::backend::{self, Store};
 use crate::request::{MAX_NAME, check_text};
@@ -100,13 +96,17 @@ pub fn seconds(what: &str, value: f64) -> Result<Duration> {
 }
 
 /// Reads a host language's number of milliseconds.
-#[cfg(not(target_family = "wasm"))]
 pub fn millis(what: &str, value: f64) -> Result<Duration> {
     in_units(what, value, 1000.0)
 }
 
 fn in_units(what: &str, value: f64, per_second: f64) -> Result<Duration> {
     Duration::try_from_secs_f64(value / per_second).map_err(|_| {
-        Error::invalid(format!("{what} must be finite and not negative, but is {value:?}"))
+        let fault = match value {
+            ..0.0 => "negative",
+            _ if value.is_nan() => "NaN",
+            _ => "too large",
+        };
+        Error::invalid(format!("{what} must be finite and not negative, but is {fault}"))
     })
 }

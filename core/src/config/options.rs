@@ -241,6 +241,23 @@ impl Settings {
         }
     }
 
+    pub fn tls_files(&mut self) -> Result<crate::host::TlsFiles> {
+        let mut file = |name| match self.text(name)? {
+            // A key given in place of its file's name must not be repeated.
+            Some(text) if text.contains("-----") => {
+                Err(Error::invalid(format!("{name} must be a file's name, not its contents")))
+            }
+            path => Ok(path.map(Into::into)),
+        };
+        let ca = file("tls_ca")?;
+        let identity = match (file("tls_cert")?, file("tls_key")?) {
+            (Some(cert), Some(key)) => Some((cert, key)),
+            (None, None) => None,
+            _ => return Err(Error::invalid("give tls_cert and tls_key together")),
+        };
+        Ok(crate::host::TlsFiles { ca, identity })
+    }
+
     /// The callback, and the user name and the password from the options or else from the address.
     pub fn login(&mut self, url: &Url) -> Result<super::Login> {
         let mut credential = |name, alias, in_url: &str| -> Result<Option<String>> {

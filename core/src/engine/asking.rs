@@ -72,7 +72,7 @@ impl Engine {
         let outcome = match reply {
             Reply::Answer(answer) => Ok(Outcome::Answer(answer)),
             Reply::Failed(error) => Err(error),
-            other => unreachable!("a question was answered with {other:?}"),
+            _ => unreachable!("a question is answered, or fails"),
         };
         self.finish(call, outcome);
     }

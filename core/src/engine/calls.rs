@@ -181,6 +181,12 @@ impl Engine {
             }
             Purpose::Missed(_) | Purpose::Finished(_) => return,
             Purpose::Listen(_) => {}
+            Purpose::Release(claim) if self.clock_lags => {
+                let name = &self.claims[&claim].request.name;
+                let doubt =
+                    format!("the lock {name:?} may have lapsed before its release: {cause}");
+                return self.fail(id, Error::new(crate::ErrorKind::LockLost, doubt), now);
+            }
             Purpose::Release(claim) => {
                 let name = &self.claim(claim).request.name;
                 tracing::warn!(

@@ -24,7 +24,7 @@ mod tests;
 mod timing;
 mod upkeep;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -54,7 +54,7 @@ pub(crate) struct Engine {
     last_claim: ClaimId,
     /// Each owner's claims on each name, for re-entry. Permits are left out.
     owned: FxHashMap<(Owner, Arc<str>), SmallVec<[ClaimId; 2]>>,
-    queries: BTreeMap<ClaimId, Query>,
+    queries: FxHashMap<ClaimId, Query>,
     /// The calls that wait for a change under each name.
     listeners: BTreeSet<(Arc<str>, CallId)>,
     calls: Slab<Call>,
@@ -72,6 +72,8 @@ pub(crate) struct Engine {
     stopped: Option<Error>,
     /// No handle is left that could make new calls.
     retired: bool,
+    /// A release may start later than the clock says, so only the store knows if it was in time.
+    pub clock_lags: bool,
     pub metrics: Metrics,
     /// To be woken once the engine is unlocked.
     pub wakers: Wakers,
@@ -95,7 +97,7 @@ impl Engine {
             claims: FxHashMap::default(),
             last_claim: 0,
             owned: FxHashMap::default(),
-            queries: BTreeMap::new(),
+            queries: FxHashMap::default(),
             listeners: BTreeSet::new(),
             calls: Slab::new(),
             closing: Vec::new(),
@@ -107,6 +109,7 @@ impl Engine {
             ready_at: Instant(0),
             stopped: None,
             retired: false,
+            clock_lags: false,
             metrics: Metrics::default(),
             wakers: Wakers::new(),
         }

@@ -131,7 +131,7 @@ impl Engine {
     }
 
     fn on_left(&mut self, id: ClaimId, reply: Reply, now: Instant) {
-        let claim = self.claim(id);
+        let (clock_lags, claim) = (self.clock_lags, self.claim(id));
         let call = claim.call;
         if let Reply::Failed(error) = reply {
             if let Some(call) = call {
@@ -144,8 +144,8 @@ impl Engine {
             };
         }
         // A repeated or late release finds nothing even though the lease was good to the end.
-        let conclusive =
-            matches!(claim.phase, Phase::Leaving { sends: 1, .. }) && now < claim.deadline;
+        let is_first = matches!(claim.phase, Phase::Leaving { sends: 1, .. });
+        let conclusive = clock_lags || (is_first && now < claim.deadline);
         let lost = (conclusive && matches!(reply, Reply::Gone))
             .then(|| End::Gone.error(&claim.request.name));
         self.forget(id);
@@ -175,7 +175,9 @@ impl Engine {
         for id in self.claim_ids(|_| true) {
             self.post(id, Lane::Urgent);
         }
-        self.queries.keys().for_each(|id| self.outbox.push_query(*id));
+        let mut queries: Vec<_> = self.queries.keys().copied().collect();
+        queries.sort_unstable();
+        queries.into_iter().for_each(|id| self.outbox.push_query(id));
     }
 
     pub(super) fn on_disconnected(&mut self, cause: Error) {

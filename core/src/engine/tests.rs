@@ -162,3 +162,26 @@ fn a_downgrade_that_fails_is_sent_again() {
     engine.tick(at(250));
     assert!(engine.take_batch(9, at(250)).iter().any(|op| op.ask().is_some()));
 }
+
+#[test]
+fn a_release_on_a_lagging_clock_is_lost_unless_the_store_still_had_the_lease() {
+    let cases = [(Some(Reply::Gone), true), (None, true), (Some(Reply::Left), false)];
+    for ((reply, is_lost), clock_lags) in cases.iter().flat_map(|it| [(it, true), (it, false)]) {
+        let (mut engine, call, join) = joining();
+        engine.clock_lags = clock_lags;
+        engine.on_event(Event::Reply(join, Reply::Granted(7)), at(1));
+        let hold = collect(&mut engine, call, at(1)).unwrap();
+        let release = engine.release(&hold, true, at(1)).unwrap().unwrap();
+        // The clock has not reached the deadline when the link is given up and the leave repeated.
+        engine.take_batch(1, at(1));
+        engine.on_disconnected(Error::unavailable("silent"));
+        engine.on_connected(Instant(0));
+        let leave = engine.take_batch(1, at(200)).remove(0);
+        match reply {
+            Some(reply) => engine.on_event(Event::Reply(leave, reply.clone()), at(201)),
+            None => engine.on_connect_failed(Error::unavailable("refused"), at(201)),
+        }
+        let outcome = engine.poll_call(release, Waker::noop(), at(201)).map(|it| it.is_err());
+        assert_eq!(outcome, Poll::Ready(*is_lost && clock_lags));
+    }
+}

@@ -6,6 +6,9 @@
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod native;
 mod timers;
+mod tls;
+#[cfg(target_family = "wasm")]
+pub(crate) mod unforked;
 
 use std::any::Any;
 use std::ops::Add;
@@ -16,7 +19,12 @@ use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use self::native::fork;
 pub(crate) use self::timers::*;
+pub use self::tls::{Tls, TlsCheck, TlsFiles};
+#[cfg(target_family = "wasm")]
+pub(crate) use self::unforked as fork;
 
 /// A future that a host or a store hands over.
 pub type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
@@ -25,6 +33,11 @@ pub type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 pub trait Host: Any + Send + Sync {
     /// Reads a monotonic clock that keeps counting while the machine is suspended.
     fn now(&self) -> Instant;
+
+    /// Whether the clock stands still while code runs, so that a reading may be old.
+    fn clock_lags(&self) -> bool {
+        false
+    }
 
     /// The milliseconds since 1970. No lease depends on it: it only dates what is shown.
     fn date(&self) -> u64;
@@ -38,8 +51,13 @@ pub trait Host: Any + Send + Sync {
     /// Runs a user's callback where it cannot hold up the task.
     fn defer(&self, callback: Box<dyn FnOnce() + Send>);
 
-    /// Opens a byte stream.
+    /// Opens a byte stream. A failure is retried, unless it wraps an [`Error`](crate::Error).
     fn connect(&self, endpoint: &Endpoint) -> BoxFuture<io::Result<Box<dyn Stream>>>;
+
+    /// Like `connect`, with TLS.
+    fn connect_tls(&self, _: &Endpoint, _: Tls) -> BoxFuture<io::Result<Box<dyn Stream>>> {
+        Box::pin(async { Err(io::Error::other(crate::Error::unsupported("this host has no TLS"))) })
+    }
 
     /// Bits that no other client will draw.
     fn random(&self) -> u128;

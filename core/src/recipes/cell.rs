@@ -144,7 +144,7 @@ impl Cell {
                     true => Ok(Change::Put(Some(Arc::clone(&value)), 0)),
                     false => Ok(Change::Keep),
                 };
-                let (record, written) = session.change(&name, decide).await?;
+                let (record, written) = session.change(&name, &decide).await?;
                 Ok(written.ok_or_else(|| record.entry()))
             })
         })
@@ -218,7 +218,7 @@ impl IntoFuture for Write {
             self.value.clone().map(checked_value).transpose()?;
             self.token.map(check_token).transpose()?;
             Ok(async move {
-                let (_, version) = session.change(&name, |record| self.decide(record)).await?;
+                let (_, version) = session.change(&name, &|record| self.decide(record)).await?;
                 Ok(version.filter(|_| self.value.is_some()).unwrap_or(0))
             })
         })

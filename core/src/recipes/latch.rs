@@ -89,7 +89,7 @@ impl Latch {
             let key = key.map(str::to_owned);
             Ok(async move {
                 let arrive = |record: &Record| terms.arrive(record, key.as_deref());
-                let (before, _) = session.change(&cell, |record| Ok(arrive(record)?.0)).await?;
+                let (before, _) = session.change(&cell, &|record| Ok(arrive(record)?.0)).await?;
                 Ok(arrive(&before)?.1)
             })
         })
@@ -127,7 +127,7 @@ impl Latch {
     pub fn delete(&self) -> Task<()> {
         Task::new(&self.client, |session| {
             let (_, cell) = self.terms.checked()?;
-            Ok(async move { session.change(&cell, |_| Ok(Change::Erase)).await.map(drop) })
+            Ok(async move { session.change(&cell, &|_| Ok(Change::Erase)).await.map(drop) })
         })
     }
 }

@@ -61,7 +61,7 @@ pub(crate) async fn run(
     names: Vec<Arc<str>>,
 ) -> Result<Lease> {
     // Each name, with the place at which the caller first gave it.
-    let mut places = BTreeMap::new();
+    let (given, mut places) = (names.len(), BTreeMap::new());
     for (at, name) in names.into_iter().enumerate() {
         places.entry(name).or_insert(at);
     }
@@ -119,9 +119,9 @@ pub(crate) async fn run(
                 _ => error,
             })?);
         }
-        let mut parts: Vec<_> = places.values().zip(&leases).collect();
-        parts.sort_unstable_by_key(|(place, _)| **place);
-        let holds = parts.iter().flat_map(|(_, lease)| &lease.holds);
+        let mut parts = vec![&[][..]; given];
+        places.values().zip(&leases).for_each(|(place, lease)| parts[*place] = &lease.holds);
+        let holds = parts.iter().copied().flatten();
         // A name that was lost during the wait for a later one has the caller start again.
         match session.act(Sender::Either, |engine, now| engine.bind(holds, terms.max_hold, now))? {
             Some(holds) => return Ok(Lease::new(Arc::clone(&session), holds.into())),

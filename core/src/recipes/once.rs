@@ -45,6 +45,6 @@ pub(crate) async fn run(
         }
         _ => Err(has_run()),
     };
-    session.change(&cell, start).await?;
+    session.change(&cell, &start).await?;
     lease.check().map(|()| lease)
 }

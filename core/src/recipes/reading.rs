@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::record::Record;
+use crate::Result;
 use crate::backend::{Answer, Ask, Question};
 use crate::config::{LONGEST, check_duration};
 use crate::engine::{Outcome, Timing};
 use crate::host::{Instant, within};
 use crate::session::{Sender, Session, Ticket};
-use crate::{Error, Result};
 
 impl Session {
     pub(crate) async fn ask(
@@ -33,13 +33,27 @@ impl Session {
 
     /// Asks until `judge` returns `Ok`, riding out outages. At `timeout`, fails with the error that
     /// it last gave, or with the store's if that is newer.
-    pub(super) async fn watch<T>(
+    pub(super) async fn watch<T: Send>(
         self: &Arc<Self>,
         name: &Arc<str>,
         ask: fn() -> Ask,
         timeout: Option<Duration>,
-        judge: impl Fn(Answer) -> Result<std::result::Result<T, Error>>,
+        judge: impl Fn(Answer) -> Result<Result<T>> + Sync,
     ) -> Result<T> {
+        let mut wanted = None;
+        let mut keep = |answer| Ok(judge(answer)?.map(|it| wanted = Some(it)));
+        self.ask_until(name, ask, timeout, &mut keep).await?;
+        Ok(wanted.expect("it has been kept"))
+    }
+
+    /// Not generic, so that it is compiled once.
+    async fn ask_until(
+        self: &Arc<Self>,
+        name: &Arc<str>,
+        ask: fn() -> Ask,
+        timeout: Option<Duration>,
+        judge: &mut (dyn FnMut(Answer) -> Result<Result<()>> + Send),
+    ) -> Result<()> {
         timeout.map(|it| check_duration("timeout", it, Duration::ZERO..=LONGEST)).transpose()?;
         let (host, started) = (&*self.host, self.host.now());
         let end = timeout.map_or(Instant::NEVER, |timeout| started + timeout);
@@ -63,7 +77,7 @@ impl Session {
                         _ => Timing::poll(host.now().since(started)),
                     };
                     match judge(answer)? {
-                        Ok(wanted) => return Ok(wanted),
+                        Ok(()) => return Ok(()),
                         Err(failure) => (pause, failure),
                     }
                 }
@@ -84,7 +98,7 @@ impl Session {
 pub(super) fn record(name: &str, answer: Answer) -> Result<Record> {
     match answer {
         Answer::Cell { cell, .. } => Record::new(name, cell),
-        other => unreachable!("a cell was asked for, not {other:?}"),
+        _ => unreachable!("a cell was asked for"),
     }
 }
 

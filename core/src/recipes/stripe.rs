@@ -10,5 +10,5 @@ pub fn stripe(name: &str, key: impl AsRef<[u8]>, stripes: i64) -> Result<String>
     let Ok(stripes @ 1..) = u32::try_from(stripes) else {
         return Err(Error::invalid(format!("stripes must be 1 to {}, not {stripes}", u32::MAX)));
     };
-    Ok(format!("{name}:{}", crc32fast::hash(key.as_ref()) % stripes))
+    Ok(format!("{name}:{}", crate::crc32(key.as_ref()) % stripes))
 }

@@ -37,7 +37,7 @@ impl Session {
     pub(super) async fn change(
         self: &Arc<Self>,
         name: &Arc<str>,
-        decide: impl Fn(&Record) -> Result<Change>,
+        decide: &(dyn Fn(&Record) -> Result<Change> + Sync),
     ) -> Result<(Arc<Record>, Option<u64>)> {
         let (host, started, (line, id)) = (&*self.host, self.host.now(), self.line(name));
         let mut seen = self.take_turn(name, &line).await?;

@@ -14,22 +14,10 @@ pub(crate) use self::table::Table;
 use super::{Event, Link, Member, Op, Store};
 use crate::config::decode;
 use crate::host::BoxFuture;
+use crate::host::fork::PerProcess;
 use crate::{Error, Result, lock};
 
-type Spaces = Mutex<HashMap<String, Arc<Mutex<Space>>>>;
-
-#[cfg(not(target_family = "wasm"))]
-fn spaces() -> Arc<Spaces> {
-    use crate::host::native::fork::PerProcess;
-    static SPACES: PerProcess<Spaces> = PerProcess::new();
-    SPACES.get()
-}
-
-#[cfg(target_family = "wasm")]
-fn spaces() -> Arc<Spaces> {
-    static SPACES: std::sync::OnceLock<Arc<Spaces>> = std::sync::OnceLock::new();
-    Arc::clone(SPACES.get_or_init(Arc::default))
-}
+static SPACES: PerProcess<Mutex<HashMap<String, Arc<Mutex<Space>>>>> = PerProcess::new();
 
 #[derive(Default)]
 struct Space {
@@ -65,7 +53,7 @@ impl fmt::Display for Memory {
 
 impl Store for Memory {
     fn connect(&self, member: Arc<Member>) -> BoxFuture<Result<Box<dyn Link>>> {
-        let space = Arc::clone(lock(&spaces()).entry(self.name.clone()).or_default());
+        let space = Arc::clone(lock(&SPACES.get()).entry(self.name.clone()).or_default());
         Box::pin(async move { Ok(Box::new(MemoryLink { space, member, batch: Vec::new() }) as _) })
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::config::{Login, Settings, TlsCheck, TlsFiles, check_duration, decode, hosts};
-use crate::host::Endpoint;
+use crate::config::{Login, Settings, check_duration, decode, hosts};
+use crate::host::{Endpoint, TlsCheck, TlsFiles};
 use crate::{Error, Result, Value};
 
 /// Other clients' tuning, which shared URLs carry and which has no bearing on a lock.
@@ -157,7 +157,7 @@ fn tls(secure: bool, settings: &mut Settings) -> Result<Option<(TlsFiles, TlsChe
     settings.alias("tls_ca", &["ssl_ca_certs"]);
     settings.alias("tls_cert", &["ssl_certfile"]);
     settings.alias("tls_key", &["ssl_keyfile"]);
-    let (files, names) = (TlsFiles::new(settings)?, settings.flag("ssl_check_hostname")?);
+    let (files, names) = (settings.tls_files()?, settings.flag("ssl_check_hostname")?);
     let check =
         match settings.word("ssl_cert_reqs")?.as_deref().map(|it| it.trim_start_matches("cert_")) {
             Some("none") => TlsCheck::Nothing,
@@ -170,8 +170,9 @@ fn tls(secure: bool, settings: &mut Settings) -> Result<Option<(TlsFiles, TlsChe
         (false, false) => {
             Err(Error::invalid("the TLS options need a rediss:// or redlock+tls:// address"))
         }
-        (true, true) => Ok(Some((files, check))),
+        #[cfg(not(target_family = "wasm"))]
         (true, false) => files.client_config(check).map(|_| Some((files, check))),
+        (true, _) => Ok(Some((files, check))),
     }
 }
 

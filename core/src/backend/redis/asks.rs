@@ -7,6 +7,7 @@ use redis::{Cmd, Script, Value};
 
 use super::keys::{Keys, SLOTS};
 use super::script;
+use super::values::text;
 use crate::backend::ask::bucket;
 use crate::backend::{Answer, Ask, ClaimId, Claimant, Mode, Op, Stamp, Stored};
 
@@ -111,9 +112,10 @@ pub(super) fn decode(keys: &Keys, ask: &Ask, value: &Value, watched: bool) -> Op
             watched: false,
         },
         (Ask::List { .. }, _) => {
-            let (cursor, found): (String, Vec<String>) = redis::from_redis_value_ref(value).ok()?;
+            let [cursor, found] = value.as_sequence()? else { return None };
+            let (cursor, found) = (text(cursor)?.to_owned(), found.as_sequence()?.iter());
             let names =
-                found.iter().filter_map(|key| key.strip_prefix(&keys.prefix)).map(Into::into);
+                found.filter_map(|key| text(key)?.strip_prefix(&keys.prefix)).map(Into::into);
             let parts = if keys.sharded { SLOTS.into() } else { 1 };
             Answer::Names { names: names.collect(), next: (cursor != "0").then_some(cursor), parts }
         }

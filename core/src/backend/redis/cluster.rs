@@ -92,9 +92,7 @@ fn parse_slots(asked: &Endpoint, reply: Value) -> Option<(Shards, Vec<Endpoint>)
         };
         for (rank, server) in servers.iter().enumerate() {
             let [host, Value::Int(port), ..] = server.as_sequence()? else { return None };
-            let host: Option<String> = redis::from_redis_value_ref(host).ok()?;
-            let endpoint =
-                endpoint(asked, host.as_deref().unwrap_or(""), u16::try_from(*port).ok()?);
+            let endpoint = endpoint(asked, super::values::text(host)?, u16::try_from(*port).ok()?);
             if !nodes.contains(&endpoint) {
                 nodes.push(endpoint.clone());
             }

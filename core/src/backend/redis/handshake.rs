@@ -2,11 +2,8 @@
 
 use std::io;
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use redis::{Cmd, Value, cmd};
-use rustls::pki_types::ServerName;
-use tokio_rustls::TlsConnector;
 
 use super::address::Topology;
 use super::guard::Guard;
@@ -16,7 +13,7 @@ use super::script::{self, Conditions};
 use super::wire::Wire;
 use super::{Server, errors};
 use crate::config::Login;
-use crate::host::{BoxFuture, Endpoint, Stream};
+use crate::host::{BoxFuture, Endpoint, Stream, Tls};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) enum Opened {
@@ -125,7 +122,8 @@ async fn is_cluster(hello: &Value, keys: &Keys, wire: &mut Wire, server: &Server
 
 impl Server {
     pub(super) fn unreachable(&self, cause: io::Error) -> Error {
-        Error::unavailable(format!("cannot connect to {self}: {cause}"))
+        let passing = |cause| Error::unavailable(format!("cannot connect to {self}: {cause}"));
+        cause.downcast().unwrap_or_else(passing)
     }
 
     /// Turns an error reply into an error.
@@ -159,8 +157,7 @@ impl Server {
     pub(super) async fn log_in(&self, login: &Login) -> Result<Wire> {
         let (unreachable, host) = (|cause| self.unreachable(cause), &self.member.host);
         let credentials = login.credentials(host).await?;
-        let stream = host.connect(&self.endpoint).await.map_err(unreachable)?;
-        let mut wire = Wire::new(self.secure(stream)?.await.map_err(unreachable)?);
+        let mut wire = Wire::new(self.dial().await.map_err(unreachable)?);
         if credentials.username.is_none() && credentials.password.is_none() {
             return Ok(wire);
         }
@@ -178,13 +175,10 @@ impl Server {
         Err(Error::new(ErrorKind::Denied, format!("{self} {why}")))
     }
 
-    fn secure<S: Stream + Into<Box<dyn Stream>> + 'static>(
-        &self,
-        stream: S,
-    ) -> Result<BoxFuture<io::Result<Box<dyn Stream>>>> {
+    fn dial(&self) -> BoxFuture<io::Result<Box<dyn Stream>>> {
         let (Some((files, check)), Endpoint::Tcp(host, _)) = (&self.address.tls, &self.endpoint)
         else {
-            return Ok(Box::pin(std::future::ready(Ok(stream.into()))));
+            return self.member.host.connect(&self.endpoint);
         };
         // A node that a cluster or a Sentinel names by its IP address shows the service's certificate.
         let name = match &self.address.hosts[0] {
@@ -195,11 +189,8 @@ impl Server {
             }
             _ => host,
         };
-        let name = ServerName::try_from(name.clone())
-            .map_err(|_| Error::invalid(format!("{name:?} cannot be a name in a certificate")))?;
-        let handshake =
-            TlsConnector::from(Arc::new(files.client_config(*check)?)).connect(name, stream);
-        Ok(Box::pin(async { Ok(Box::new(handshake.await?) as _) }))
+        let tls = Tls { name: name.clone(), check: *check, files: files.clone() };
+        self.member.host.connect_tls(&self.endpoint, tls)
     }
 }
 

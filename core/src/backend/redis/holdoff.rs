@@ -6,8 +6,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use redis::{InfoDict, Value};
+use redis::Value;
 
+use super::values;
 use crate::host::Instant;
 
 const FORMAT: &str = "1";
@@ -72,27 +73,25 @@ pub(super) struct Look {
     /// As it is stored; empty if there is none.
     pub marker: String,
     pub now: u64,
-    pub info: InfoDict,
+    pub info: String,
     /// The last token that the server knows of.
     pub counter: u64,
 }
 
 impl Look {
     /// Reads the marker, `TIME`, `INFO` and the counter.
-    pub fn new(values: Value) -> Option<Self> {
-        type Parts = (Option<String>, (u64, u64), Option<String>, Option<u64>);
-        let (marker, (seconds, micros), info, counter): Parts =
-            redis::from_redis_value(values).ok()?;
+    pub fn new(reply: Value) -> Option<Self> {
+        let [marker, time, info, counter] = reply.as_sequence()? else { return None };
         Some(Self {
-            marker: marker.unwrap_or_default(),
-            now: seconds * 1000 + micros / 1000,
-            info: InfoDict::new(&info.unwrap_or_default()),
-            counter: counter.unwrap_or(0),
+            marker: values::text(marker)?.to_owned(),
+            now: values::time(time)?,
+            info: values::text(info)?.to_owned(),
+            counter: if matches!(counter, Value::Nil) { 0 } else { values::number(counter)? },
         })
     }
 
     pub fn field(&self, name: &str) -> Option<String> {
-        self.info.get(name)
+        values::field(&self.info, name).map(Into::into)
     }
 
     /// The policy by which the server evicts, if it has a limit to evict at.
@@ -138,7 +137,7 @@ impl Memory {
         let run = look.field("run_id");
         let promotion = look.field("master_replid2").filter(|id| id.bytes().any(|it| it != b'0'));
         // Uptime is a difference of whole seconds, so the start may be a second later than it says.
-        let uptime = look.info.get::<u64>("uptime_in_seconds");
+        let uptime = look.field("uptime_in_seconds").and_then(|it| it.parse::<u64>().ok());
         let started = uptime.map(|uptime| now.min((now / 1000 + 1).saturating_sub(uptime) * 1000));
 
         let is_same = |marker: &Marker| {
@@ -203,7 +202,7 @@ mod tests {
 
     /// A client that connects `after` ms past `NOW`. Returns the ms of hold-off left.
     fn connect(memory: &mut Memory, marker: &mut String, info: &str, ttl: u64, after: u64) -> u64 {
-        let info = InfoDict::new(&info.replace(' ', "\r\n"));
+        let info = info.replace(' ', "\r\n");
         let look = Look { marker: marker.clone(), now: NOW + after, info, counter: 100 };
         let terms = Terms { ttl: Duration::from_secs(ttl), length: None, in_cluster: false };
         let at = Instant(after * 1_000_000);

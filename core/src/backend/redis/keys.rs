@@ -118,7 +118,8 @@ pub(super) fn slot(key: &[u8]) -> u16 {
             .filter(|close| *close > 0)
             .map(|close| &rest[..close])
     });
-    crc16::State::<crc16::XMODEM>::calculate(tag.unwrap_or(key)) % SLOTS
+    static CRC: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_XMODEM);
+    CRC.checksum(tag.unwrap_or(key)) % SLOTS
 }
 
 /// The smallest number that hashes to `wanted`, written in decimal.

@@ -17,6 +17,7 @@ mod sentinel;
 mod settings;
 #[cfg(all(test, feature = "memory"))]
 mod tests;
+mod values;
 mod wire;
 
 use std::collections::HashMap;

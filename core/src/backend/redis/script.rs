@@ -47,13 +47,20 @@ pub(super) struct Conditions {
 }
 
 /// Puts a batch in the order that the script expects. In a hold-off, leases are reclaimed by joins.
-pub(super) fn sort(batch: &mut [Op], holding_off: bool) {
-    batch.sort_by_key(|op| match op.verb {
+pub(super) fn sort(batch: &mut Vec<Op>, holding_off: bool) {
+    let rank = |op: &Op| match op.verb {
         Verb::Leave => 0,
         Verb::Join { .. } | Verb::Ask(_) => 1,
         Verb::Renew if holding_off && op.held.is_some() => 1,
         Verb::Renew => 2,
-    });
+    };
+    // A stable sort, in less code than the library's.
+    for later in 1..=2 {
+        if !batch.is_sorted_by_key(rank) {
+            let moved: Vec<_> = batch.extract_if(.., |op| rank(op) == later).collect();
+            batch.extend(moved);
+        }
+    }
 }
 
 /// Begins a call of `script`, which carries its `source` if that is given.

@@ -10,9 +10,10 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use redis::{Value, cmd, from_redis_value};
+use redis::{Value, cmd};
 
 use super::address::Topology;
+use super::values::{number, text};
 use super::wire::Wire;
 use super::{Redis, Server, errors};
 use crate::backend::{Event, Link, Member, Op};
@@ -166,9 +167,9 @@ impl Council {
     fn majority(&self) -> Option<(Endpoint, Instant)> {
         self.votes.values().find_map(|(primary, _)| {
             let agreeing = self.votes.values().filter(|(named, _)| named == primary);
-            let mut times: Vec<_> = agreeing.map(|(_, asked)| *asked).collect();
-            times.sort_unstable_by(|a, b| b.cmp(a));
-            Some((primary.clone(), *times.get(self.size / 2)?))
+            let mut times: Vec<_> = agreeing.map(|(_, asked)| asked.0).collect();
+            times.sort_unstable();
+            Some((primary.clone(), Instant(*times.iter().nth_back(self.size / 2)?)))
         })
     }
 
@@ -217,12 +218,20 @@ async fn question(server: &Server, wire: Option<Wire>) -> Result<(Wire, Answer)>
         }
         _ => {}
     }
-    let replies = replies.into_iter().map(|reply| server.accept(reply)).collect::<Result<_>>()?;
-    let (id, (host, port), others): (_, _, Vec<HashMap<String, String>>) =
-        from_redis_value(Value::Array(replies)).map_err(|_| errors::garbled(server))?;
-    let place = |it: &HashMap<String, String>| {
-        Some(Endpoint::Tcp(it.get("ip")?.clone(), it.get("port")?.parse().ok()?))
-    };
-    let others = others.iter().filter_map(place).collect();
-    Ok((wire, Answer { id, primary: Endpoint::Tcp(host, port), asked, others }))
+    let replies: Vec<_> =
+        replies.into_iter().map(|reply| server.accept(reply)).collect::<Result<_>>()?;
+    Ok((wire, read_answer(&replies, asked).ok_or_else(|| errors::garbled(server))?))
+}
+
+fn read_answer(replies: &[Value], asked: Instant) -> Option<Answer> {
+    let place = |host, port| Some(Endpoint::Tcp(text(host)?.to_owned(), number(port)?));
+    let [id, primary, others] = replies else { return None };
+    let [host, port] = primary.as_sequence()? else { return None };
+    let others = others.as_sequence()?.iter().filter_map(|other| {
+        let pairs = other.as_sequence()?.chunks_exact(2);
+        let field = |name| Some(&pairs.clone().find(|pair| text(&pair[0]) == Some(name))?[1]);
+        place(field("ip")?, field("port")?)
+    });
+    let (id, primary) = (text(id)?.to_owned(), place(host, port)?);
+    Some(Answer { id, primary, asked, others: others.collect() })
 }

@@ -1,16 +1,17 @@
 //! What a server's `INFO` means for its locks.
 
-use redis::{InfoDict, Value};
+use redis::Value;
 
+use super::values;
 use crate::operator::Finding;
 
 pub(super) fn findings(server: &impl std::fmt::Display, reply: &Value) -> Vec<Finding> {
-    let Ok(info) = redis::from_redis_value_ref::<InfoDict>(reply) else {
+    let Some(info) = values::text(reply) else {
         let finding = Finding::sound("permissions", format!("{server} does not allow INFO"));
         return vec![finding.warning("allow INFO, or most restarts and failovers go unseen")];
     };
-    let field = |name| info.get::<String>(name).unwrap_or_else(|| "unknown".into());
-    let version = info.get::<String>("valkey_version").unwrap_or_else(|| field("redis_version"));
+    let field = |name| values::field(info, name).unwrap_or("unknown");
+    let version = values::field(info, "valkey_version").unwrap_or_else(|| field("redis_version"));
     let policy = field("maxmemory_policy");
     let evicts = Finding::sound("eviction", format!("maxmemory-policy is {policy}"));
     let (logs, replicas) = (field("aof_enabled") == "1", field("connected_slaves"));

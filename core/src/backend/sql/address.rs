@@ -4,8 +4,8 @@ use std::fmt;
 
 use url::Url;
 
-use crate::config::{Login, Settings, TlsCheck, TlsFiles, decode};
-use crate::host::Endpoint;
+use crate::config::{Login, Settings, decode};
+use crate::host::{Endpoint, TlsCheck, TlsFiles};
 use crate::{Error, Result};
 
 /// Other clients' tuning, which shared URLs carry and which has no bearing on a lock.
@@ -59,13 +59,13 @@ impl Tls {
         settings.alias("tls_ca", &["sslrootcert", "ssl-ca", "ssl_ca"]);
         settings.alias("tls_cert", &["sslcert", "ssl-cert", "ssl_cert"]);
         settings.alias("tls_key", &["sslkey", "ssl-key", "ssl_key"]);
-        let (files, ssl) = (TlsFiles::new(settings)?, settings.word("ssl")?);
+        let (files, ssl) = (settings.tls_files()?, settings.word("ssl")?);
         let mode = settings.word("sslmode")?.or(ssl).map(|mode| mode.replace('_', "-"));
         let (required, check) = match mode.as_deref() {
             Some("disable" | "disabled" | "false" | "0") => return Ok(None),
-            None if files.has_ca() => (true, TlsCheck::Name),
+            None if files.ca.is_some() => (true, TlsCheck::Name),
             None | Some("allow" | "prefer" | "preferred") => (false, TlsCheck::Nothing),
-            Some("require" | "required") if files.has_ca() => (true, TlsCheck::Issuer),
+            Some("require" | "required") if files.ca.is_some() => (true, TlsCheck::Issuer),
             Some("require" | "required") => (true, TlsCheck::Nothing),
             Some("verify-ca") => (true, TlsCheck::Issuer),
             Some("verify-full" | "verify-identity" | "true" | "1") => (true, TlsCheck::Name),

@@ -212,7 +212,7 @@ pub(super) struct Join {
 
 impl Join {
     fn hash(&self) -> u32 {
-        crc32fast::hash(self.name.as_bytes())
+        crate::crc32(self.name.as_bytes())
     }
 }
 

@@ -6,8 +6,9 @@ use url::Url;
 use zookeeper_client::{self as zk, Acl, AuthId, Permission};
 
 use super::layout;
-use crate::config::{Login, Settings, TlsFiles, choose_tls_provider, decode, hosts};
-use crate::host::Endpoint;
+use crate::config::{Login, Settings, decode, hosts};
+use crate::host::native::tls::choose_tls_provider;
+use crate::host::{Endpoint, TlsFiles};
 use crate::{Credentials, Error, Result};
 
 pub(super) struct Address {
@@ -56,7 +57,7 @@ impl Address {
             None if logs_in => vec![Acl::new(Permission::ALL, AuthId::authed())],
             None => vec![Acl::new(Permission::ALL, AuthId::anyone())],
         };
-        let tls = match TlsFiles::new(settings)? {
+        let tls = match settings.tls_files()? {
             files if url.scheme().ends_with("+tls") => Some(files),
             files if files.is_empty() => None,
             _ => return Err(Error::invalid("the TLS options need a zk+tls:// address")),

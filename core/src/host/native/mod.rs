@@ -2,6 +2,8 @@
 
 mod callbacks;
 mod runner;
+#[cfg(feature = "tls")]
+pub(crate) mod tls;
 
 use std::io;
 use std::sync::Arc;
@@ -80,6 +82,16 @@ impl Host for Native {
             })
         }));
         Box::pin(async { task.await? })
+    }
+
+    #[cfg(feature = "redis")]
+    fn connect_tls(
+        &self,
+        endpoint: &Endpoint,
+        tls: super::Tls,
+    ) -> BoxFuture<io::Result<Box<dyn Stream>>> {
+        let stream = self.connect(endpoint);
+        Box::pin(async { tls::secure(stream.await?, tls).await })
     }
 
     fn random(&self) -> u128 {

@@ -225,10 +225,8 @@ impl Session {
             Done::Aborted => return Ok(None),
             Done::Refused(error) => return Ok(Some(error)),
         };
-        let time = replies.pop().and_then(|time| redis::from_redis_value::<(u64, u64)>(time).ok());
-        let in_time = time
-            .zip(until)
-            .is_some_and(|((seconds, micros), until)| seconds * 1000 + micros / 1000 < until);
+        let time = replies.pop().as_ref().and_then(crate::backend::redis::values::time);
+        let in_time = time.zip(until).is_some_and(|(time, until)| time < until);
         for (op, reply) in ops.drain(..).zip(replies) {
             let reply = match (&op.held, reply) {
                 (None, Value::Int(1)) => Reply::Left,

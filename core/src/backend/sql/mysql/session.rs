@@ -11,8 +11,8 @@ use super::MySql;
 use crate::backend::Member;
 use crate::backend::sql::address::Tls;
 use crate::backend::sql::dialect::{Fault, Outcome, garbled};
-use crate::config::TlsCheck;
 use crate::host::Endpoint;
+use crate::host::TlsCheck;
 use crate::{Error, ErrorKind, Result};
 
 pub(super) type Answer<T> = std::result::Result<T, mysql_async::Error>;
@@ -155,7 +155,7 @@ async fn connect(options: OptsBuilder) -> Answer<Conn> {
 }
 
 fn ssl_options(tls: &Tls) -> Result<SslOpts> {
-    crate::config::choose_tls_provider();
+    crate::host::native::tls::choose_tls_provider();
     let identity = tls.files.identity()?;
     let identity = identity
         .map(|(cert, key)| ClientIdentity::new(cert.into_bytes().into(), key.into_bytes().into()));

@@ -1,4 +1,4 @@
-//! TLS: the options that name PEM files, and what is checked of a server.
+//! TLS by rustls: reading the PEM files, and checking a server.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,49 +11,29 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use super::Settings;
+use crate::host::{TlsCheck, TlsFiles};
 use crate::{Error, Result};
 
-/// What a server's certificate must prove.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TlsCheck {
-    Nothing,
-    Issuer,
-    /// Its issuer, and the host's name.
-    Name,
-}
-
 /// For libraries that leave the choice to rustls, which panics if a program links two providers.
+#[cfg(any(feature = "sql", feature = "zookeeper"))]
 pub(crate) fn choose_tls_provider() {
     let _ = aws_lc_rs::default_provider().install_default();
 }
 
-/// The files are read for each connection, so that renewed certificates are picked up.
-pub(crate) struct TlsFiles {
-    ca: Option<PathBuf>,
-    identity: Option<(PathBuf, PathBuf)>,
+#[cfg(feature = "redis")]
+pub(super) async fn secure(
+    stream: Box<dyn super::Stream>,
+    tls: crate::host::Tls,
+) -> std::io::Result<Box<dyn super::Stream>> {
+    let name = ServerName::try_from(tls.name.clone())
+        .map_err(|_| Error::invalid(format!("{:?} cannot be a name in a certificate", tls.name)));
+    let config = tls.files.client_config(tls.check).map_err(std::io::Error::other)?;
+    let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
+    Ok(Box::new(connector.connect(name.map_err(std::io::Error::other)?, stream).await?))
 }
 
 impl TlsFiles {
-    pub fn new(settings: &mut Settings) -> Result<Self> {
-        let ca = settings.text("tls_ca")?.map(PathBuf::from);
-        let identity = match (settings.text("tls_cert")?, settings.text("tls_key")?) {
-            (Some(cert), Some(key)) => Some((cert.into(), key.into())),
-            (None, None) => None,
-            _ => return Err(Error::invalid("give tls_cert and tls_key together")),
-        };
-        Ok(Self { ca, identity })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.ca.is_none() && self.identity.is_none()
-    }
-
-    pub fn has_ca(&self) -> bool {
-        self.ca.is_some()
-    }
-
-    pub fn client_config(&self, check: TlsCheck) -> Result<ClientConfig> {
+    pub(crate) fn client_config(&self, check: TlsCheck) -> Result<ClientConfig> {
         let bad = |what, cause: &dyn std::fmt::Display| {
             Error::invalid(format!("cannot use {what}: {cause}"))
         };
@@ -81,13 +61,8 @@ impl TlsFiles {
             .map_err(|cause| bad("tls_cert and tls_key", &cause))
     }
 
-    /// `tls_ca`, unless it is "system", as libpq calls the system's certificates.
-    pub fn own_ca(&self) -> Option<PathBuf> {
-        self.ca.clone().filter(|file| file != Path::new("system"))
-    }
-
     /// The certificates to trust.
-    pub fn roots(&self) -> Result<String> {
+    pub(crate) fn roots(&self) -> Result<String> {
         let file = self.own_ca().or_else(|| openssl_probe::probe().cert_file);
         read(
             "tls_ca",
@@ -97,7 +72,7 @@ impl TlsFiles {
     }
 
     /// The client's certificate and its key.
-    pub fn identity(&self) -> Result<Option<(String, String)>> {
+    pub(crate) fn identity(&self) -> Result<Option<(String, String)>> {
         let read =
             |(cert, key): &(PathBuf, PathBuf)| Ok((read("tls_cert", cert)?, read("tls_key", key)?));
         self.identity.as_ref().map(read).transpose()
@@ -105,10 +80,6 @@ impl TlsFiles {
 }
 
 fn read(option: &str, path: &Path) -> Result<String> {
-    // A key given in place of its file's name must not be repeated.
-    if path.to_string_lossy().contains("-----") {
-        return Err(Error::invalid(format!("{option} must be a file's name, not its contents")));
-    }
     std::fs::read_to_string(path)
         .map_err(|cause| Error::invalid(format!("cannot read {option} {path:?}: {cause}")))
 }

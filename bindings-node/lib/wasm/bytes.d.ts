@@ -1,0 +1,2 @@
+/** The module, which is text so that any bundler can carry it. */
+export const base64: string;
