@@ -17,7 +17,8 @@ export interface Waiter {
   failed(error: DlockError): void;
 }
 
-const BATCH = 256;
+/** Small, since WebAssembly copies the whole array in and out. */
+const BATCH = 32;
 
 /** @internal Hands the core's news to whoever awaits it. */
 export class Dispatcher {

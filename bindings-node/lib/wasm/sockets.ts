@@ -4,7 +4,10 @@ import * as net from "node:net";
 import * as tls from "node:tls";
 import { DlockError } from "../errors";
 import type { Target, TlsTarget } from "../transport";
-import type { Dial } from "./runtime";
+import type { Dial, Listener } from "./runtime";
+
+/** The core copies what it receives at once, so all sockets can read into this. */
+const buffer = new Uint8Array(1 << 16);
 
 function secureContext({ caFile, certFile, keyFile }: TlsTarget): tls.SecureContext {
   try {
@@ -19,9 +22,15 @@ function secureContext({ caFile, certFile, keyFile }: TlsTarget): tls.SecureCont
   }
 }
 
-function open({ host, port, path, tls: secure }: Target, opened: () => void): net.Socket {
-  if (path !== null) return net.connect({ path }, opened);
-  if (secure === null) return net.connect({ host, port }, opened);
+function open({ host, port, path, tls: secure }: Target, listener: Listener): net.Socket {
+  const { opened, received } = listener;
+  const callback = (count: number) => {
+    received(buffer.subarray(0, count));
+    return true;
+  };
+  const onread = { buffer, callback };
+  if (path !== null) return net.connect({ path, onread }, opened);
+  if (secure === null) return net.connect({ host, port, onread }, opened);
   const { name, verify } = secure;
   const options: tls.ConnectionOptions = {
     host,
@@ -42,7 +51,7 @@ function open({ host, port, path, tls: secure }: Target, opened: () => void): ne
 export const dial: Dial = (target, listener) => {
   let socket: net.Socket | undefined;
   try {
-    socket = open(target, listener.opened).setNoDelay().unref();
+    socket = open(target, listener).setNoDelay().unref();
     socket.on("data", listener.received).on("error", listener.failed);
     socket.on("end", () => listener.failed("the connection was closed"));
   } catch (error) {
