@@ -166,6 +166,27 @@ def test_callbacks_that_block_raise_or_call_the_client_harm_nothing(client, capl
         steady.on_lost(lambda too, many: None)
 
 
+def test_a_loss_while_its_callback_is_being_added_runs_that_once(run):
+    program = """
+        import queue, time, dlock
+        from dlock import _events
+        client, told = dlock.connect(), queue.SimpleQueue()
+        lease = client.acquire("job", max_hold=0.5)
+
+        class Late:
+            # Its first look sets the watch, and then finds what dlock's thread has found too.
+            def _poll_lost(self, *where):
+                if lease._poll_lost(*where) is None:
+                    time.sleep(1)
+                return lease._poll_lost(*where)
+
+        _events.watch(Late(), lambda: told.put("first"))
+        client.acquire("other", max_hold=0.1).on_lost(lambda: told.put("second"))
+        assert [told.get(timeout=10), told.get(timeout=10)] == ["first", "second"]
+    """
+    run(program)
+
+
 def test_a_stuck_log_handler_or_a_lack_of_threads_delays_no_loss_callback(run):
     program = """
         import logging, threading, time, dlock

@@ -68,14 +68,12 @@ class _Dispatcher:
                 logger.log(level, "%s", message)
 
     def look_at(self, tag: int) -> None:
-        if tag == _WAKE:
-            return
-        lease, notify = self.watches[tag]
-        lost = lease._poll_lost(self.losses.bell, tag)
-        if lost is not None:
-            del self.watches[tag]
-        if lost:
-            run_callback(notify)
+        """The watcher's thread and dlock's may both find the lease over. One takes the watch."""
+        if watch := self.watches.get(tag):
+            lease, notify = watch
+            lost = lease._poll_lost(self.losses.bell, tag)
+            if lost is not None and self.watches.pop(tag, None) and lost:
+                run_callback(notify)
 
 
 _dispatcher: _Dispatcher | None = None
