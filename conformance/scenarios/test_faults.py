@@ -237,3 +237,19 @@ def test_connect_waits_for_a_server_that_is_starting(solo):
     link.heal()
     client.connecting.reply()
     assert client.try_acquire("job")
+
+
+@pytest.mark.needs("network", "rust")
+def test_attempts_that_hang_do_not_swamp_the_servers(solo):
+    client = solo.client(ttl=1)
+    client.link.drop()
+    wait, counts = client.start("job"), []
+    for _ in range(3):
+        before = client.link.accepted
+        time.sleep(2)
+        counts.append((client.link.accepted - before) / len(client.link.ports))
+    client.link.heal()
+    # Ten attempts a second while a lease could be saved, and then fewer and fewer.
+    assert counts[0] <= 25
+    assert counts[2] <= 12
+    assert wait.lease().valid

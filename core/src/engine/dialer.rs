@@ -2,6 +2,7 @@
 //!
 //! An attempt that hangs says nothing: the link may be slow, or its packets lost in an outage that
 //! has since ended. So the oldest attempt gets its full time, while fresh ones keep joining it.
+//! The server may also be overloaded, so once no lease is left to save, they come ever more slowly.
 
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -31,6 +32,10 @@ pub(crate) struct Dialer<L> {
     set_up: Duration,
     /// How many attempts have been started since then.
     tries: u32,
+    /// Since when no attempt has succeeded.
+    trying_since: Instant,
+    /// False while the attempts are part of another dialer's, which would multiply them.
+    overlaps: bool,
 }
 
 impl<L> Dialer<L> {
@@ -48,6 +53,8 @@ impl<L> Dialer<L> {
             pause: Duration::ZERO,
             set_up: Duration::ZERO,
             tries: 0,
+            trying_since: Instant::NEVER,
+            overlaps: true,
         }
     }
 
@@ -69,9 +76,13 @@ impl<L> Dialer<L> {
             // Every fourth gets four times as long, and so on, in case the link has become slow.
             let usual = self.timing.retry.max(self.set_up * 2);
             (usual * (1 << (self.tries.trailing_zeros() & !1))).min(self.timing.patience)
-        } else {
+        } else if self.overlaps {
+            self.trying_since = self.trying_since.min(now);
+            let in_vain = now.since(self.trying_since + self.timing.ttl);
             // An attempt is pushed out by the third after it, so it outlasts the last set-up.
-            self.timing.retry.max(self.set_up / 2)
+            self.timing.retry.max(self.set_up / 2).max((in_vain / 4).min(self.timing.patience / 3))
+        } else {
+            self.timing.patience
         };
         self.next_attempt = now + allowed;
         self.attempts.push(Attempt { started: now, future: (self.connect)() });
@@ -85,7 +96,7 @@ impl<L> Dialer<L> {
             };
             let took = now.since(self.attempts.remove(index).started);
             if result.is_ok() {
-                self.attempts.clear();
+                self.hang_up();
                 (self.set_up, self.tries) = (took, 0);
             }
             // A success backs off too, until the link has proved that it works.
@@ -107,5 +118,14 @@ impl<L> Dialer<L> {
 
     pub fn hang_up(&mut self) {
         self.attempts.clear();
+        self.trying_since = Instant::NEVER;
+    }
+
+    #[cfg(feature = "redis")]
+    pub fn let_overlap(&mut self, overlaps: bool) {
+        self.overlaps = overlaps;
+        if let Some(last) = self.attempts.last() {
+            self.next_attempt = self.next_attempt.min(last.started + self.timing.retry);
+        }
     }
 }

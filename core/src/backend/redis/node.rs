@@ -158,6 +158,7 @@ fn dialer(server: &Server) -> Dialer<Box<RedisLink>> {
 pub(super) async fn gather(nodes: &mut [Node], needed: usize) -> Result<()> {
     let host = std::sync::Arc::clone(&nodes[0].server.member.host);
     let (started, mut grace) = (host.now(), None);
+    nodes.iter_mut().for_each(|node| node.dialer.let_overlap(false));
     poll_fn(|cx| {
         nodes.iter_mut().for_each(|node| drop(node.poll(cx, &mut Vec::new())));
         let faults: Vec<_> = nodes.iter().filter_map(|node| node.fault.as_ref()).collect();
@@ -182,5 +183,7 @@ pub(super) async fn gather(nodes: &mut [Node], needed: usize) -> Result<()> {
             .poll(cx)
             .map(Ok)
     })
-    .await
+    .await?;
+    nodes.iter_mut().for_each(|node| node.dialer.let_overlap(true));
+    Ok(())
 }
