@@ -11,7 +11,7 @@ export PYTHONPATH := $(CURDIR)/conformance
 UNOPTIMIZED := $(addprefix --config profile.release.package.dlock-core.,opt-level=0 overflow-checks=true)
 
 .NOTPARALLEL:
-.PHONY: demo test lint format test-rust test-suite soak dist programs bench clean toolchain dist-cli
+.PHONY: demo test lint format test-rust test-suite soak campaign dist programs bench clean toolchain dist-cli
 .PHONY: $(foreach step,dist programs lint format,$(addprefix $(step)-,rust $(LANGUAGES)))
 
 demo: programs-python
@@ -43,7 +43,15 @@ soak: test-suite newer-servers
 		REDIS_SERVER=$(CONDA)/$$server/bin/$$server $(VENV)/bin/pytest -q -n 8 conformance \
 			-k 'redis or tls or scriptless or sentinel or cluster or redlock' || exit; \
 	done
-	DLOCK_SEEDS=50000 PROPTEST_CASES=20000 cargo test --release --locked -p dlock-core
+	DLOCK_SEEDS=50000 PROPTEST_CASES=20000 cargo test --release --locked -p dlock-core \
+		--config profile.release.package.dlock-core.overflow-checks=true
+
+SEED := 1
+
+# Each seed starts a series of runs that no other seed has.
+campaign: programs servers peers
+	$(PYTHON) -m campaign.mutants --seed $(SEED)000
+	$(PYTHON) -m campaign --seed $(SEED)000 --seconds 30 --faults 1000 --grants 1000000
 
 bench: programs servers peers
 	$(PYTHON) -m bench $(ARGS)

@@ -43,7 +43,7 @@ class Driver:
         self.seen: dict[int, list[Any]] = {}
         self._replies: dict[int, Future[dict[str, Any]]] = {}
         self._ids = itertools.count(1)
-        self._writing = threading.Lock()
+        self._writing, self._has_exited = threading.Lock(), False
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self) -> None:
@@ -56,6 +56,7 @@ class Driver:
                 self.seen.setdefault(message["seen"], []).append(message["item"])
             else:
                 self._replies.pop(message["id"]).set_result(message)
+        self._has_exited = True
         for reply in list(self._replies.values()):
             reply.set_exception(RuntimeError("the driver has exited"))
 
@@ -63,6 +64,8 @@ class Driver:
         assert self.process.stdin
         call = Call(self, next(self._ids))
         self._replies[call.id] = call.future
+        if self._has_exited:
+            raise BrokenPipeError("the driver has exited")
         self._connects += [call] * (op == "connect")
         with self._writing:
             print(json.dumps({"id": call.id, "op": op, **fields}), file=self.process.stdin)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import socket
 import threading
 import time
 from queue import SimpleQueue
+
+#: The seconds after which one end of a silent connection learns that the other has gone.
+LINGER = 30
 
 
 class _Connection:
@@ -19,6 +23,13 @@ class _Connection:
         self.silent = False
         #: How many more requests pass, before the rest are kept back.
         self.allowance = math.inf
+        #: The threads that still use its sockets.
+        self.users = itertools.count(3, -1)
+
+    def leave(self) -> None:
+        if next(self.users) == 0:
+            self.client.close()
+            self.server.close()
 
     def close(self) -> None:
         for end in (self.client, self.server):
@@ -161,6 +172,7 @@ class Proxy:
                 if not connection.silent:
                     chunks.put((time.monotonic() + self.delay, chunk))
         chunks.put((0, b""))
+        connection.leave()
 
     def _write(
         self,
@@ -181,5 +193,7 @@ class Proxy:
                 if not chunk:
                     break
                 target.sendall(chunk)
-            if not connection.silent:
-                target.shutdown(socket.SHUT_WR)
+            if connection.silent:
+                time.sleep(LINGER)
+            target.shutdown(socket.SHUT_WR)
+        connection.leave()

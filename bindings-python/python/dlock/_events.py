@@ -72,7 +72,8 @@ class _Dispatcher:
         if watch := self.watches.get(tag):
             lease, notify = watch
             lost = lease._poll_lost(self.losses.bell, tag)
-            if lost is not None and self.watches.pop(tag, None) and lost:
+            is_taken = lost is not None and self.watches.pop(tag, None) is not None
+            if is_taken and lost:
                 run_callback(notify)
 
 

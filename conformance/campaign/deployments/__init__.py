@@ -1,0 +1,13 @@
+"""The stores that the campaign runs on, each with the faults that it can have."""
+
+from __future__ import annotations
+
+from campaign.deployments.base import Deployment
+from campaign.deployments.redis import Cluster, Redlock, Sentinel, Single
+from campaign.deployments.sql import MySql, Postgres, Sqlite
+from campaign.deployments.zookeeper import Ensemble
+
+DEPLOYMENTS: dict[str, type[Deployment]] = {
+    kind.name: kind
+    for kind in (Cluster, Ensemble, Sentinel, MySql, Postgres, Redlock, Single, Sqlite)
+}
