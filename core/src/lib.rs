@@ -27,6 +27,8 @@ mod error;
 pub mod host;
 mod lease;
 mod operator;
+#[cfg(test)]
+mod properties;
 mod recipes;
 mod request;
 mod session;

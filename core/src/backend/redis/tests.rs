@@ -8,7 +8,6 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use redis::{Cmd, Connection, Value, cmd};
 use tokio::io::{AsyncRead, ReadBuf};
 
@@ -19,6 +18,7 @@ use crate::backend::memory::Table;
 use crate::backend::{Ask, Event, Identity, Member, Mode, Op, Question, Reply, Verb};
 use crate::host::Instant;
 use crate::host::native::Native;
+use crate::properties::check;
 
 struct Server {
     process: Child,
@@ -203,9 +203,7 @@ fn the_lua_grant_rule_equals_the_rust_one() {
         })
     };
     let members = TTLS.map(member);
-    let config =
-        Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    let outcome = TestRunner::new(config).run(&steps(), |steps| {
+    check(steps(), |steps| {
         let redis = &mut *redis.borrow_mut();
         cmd("FLUSHALL").arg("SYNC").exec(redis).unwrap();
         cmd("SCRIPT").arg("FLUSH").exec(redis).unwrap();
@@ -228,9 +226,7 @@ fn the_lua_grant_rule_equals_the_rust_one() {
         let keys: Vec<String> = cmd("KEYS").arg("*").query(pair.redis).unwrap();
         let fields: Vec<String> = cmd("HKEYS").arg(&keys[0]).query(pair.redis).unwrap();
         assert_eq!((keys, fields), (vec!["dlock:records".into()], vec![String::new()]));
-        Ok(())
     });
-    outcome.unwrap();
 }
 
 /// Yields one byte at a time, with a pause before each.

@@ -1,22 +1,11 @@
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::layout::{self, Node};
 use super::queue::{self, Obstacle};
 use super::settings;
 use crate::backend::Mode::{self, Exclusive, Permit, Shared};
-
-fn check<S: Strategy>(values: S, test: impl Fn(S::Value)) {
-    let config =
-        Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    TestRunner::new(config)
-        .run(&values, |value| {
-            test(value);
-            Ok(())
-        })
-        .unwrap();
-}
+use crate::properties::{check, fuzz, mutated_text, number};
 
 /// The nodes of claims that arrive in this order, twins and all.
 fn children(modes: &[Mode]) -> Vec<String> {
@@ -107,5 +96,45 @@ fn a_waiter_is_granted_only_after_what_it_watches_has_changed() {
             Obstacle::Permits => queue.len() + 1 < modes.len(),
         };
         assert!(woken || queue::obstacle(&queue, mode).is_some());
+    });
+}
+
+fn mode() -> impl Strategy<Value = Mode> {
+    prop_oneof![Just(Exclusive), Just(Shared), (1..4_u32).prop_map(Permit)]
+}
+
+#[test]
+fn no_two_paths_are_read_as_one_name() {
+    let paths = "(/|\\.|%|%2F|dlock|a|é){1,5}".prop_map(|name| layout::folder("", &name).0);
+    fuzz(mutated_text(paths), |path| {
+        let Some(name) = layout::name(&path) else { return };
+        assert_eq!(layout::folder("", &name).0, path);
+        assert!(layout::is_path(&path) && layout::is_path(&layout::cell("", &name)));
+    });
+}
+
+#[test]
+fn a_node_is_read_as_it_was_named() {
+    fuzz((any::<u128>(), number(), mode(), number()), |(member, claim, mode, sequence)| {
+        let (stem, sequence) = (layout::stem(member, claim, mode), sequence as i32);
+        for (at, marker) in layout::markers(mode, true, true).iter().enumerate() {
+            let name = &format!("{stem}{marker}{sequence:010}");
+            let node = Node { name, mode, sequence, claim: Some(claim), is_twin: at > 0 };
+            assert_eq!(Node::parse(name).unwrap(), Some(node));
+        }
+        assert_eq!(layout::flagged(&layout::flag(member, claim)).map(|it| it.1), Some(claim));
+    });
+}
+
+#[test]
+fn any_children_make_a_queue_or_are_of_a_newer_format() {
+    let child = (mode(), 0..4_usize).prop_map(|(mode, at)| {
+        children(&[mode]).get(at).cloned().unwrap_or_else(|| layout::flag(7, 0))
+    });
+    fuzz((prop::collection::vec(mutated_text(child), 0..4), mode()), |(children, mode)| {
+        match queue::claims(&children) {
+            Ok(queue) => drop(queue::obstacle(&queue, mode)),
+            Err(error) => assert_eq!(error.kind(), crate::ErrorKind::Unsupported),
+        }
     });
 }
