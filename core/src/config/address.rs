@@ -19,23 +19,30 @@ pub(super) fn parse<T>(address: &str, read: impl FnOnce(&Url) -> Result<T>) -> R
         ));
     }
     let result = match Url::parse(&join_hosts(address)) {
+        // The rest of the password would be shown as a host or a path.
+        Ok(url) if has_host(&url) && url.path().contains('@') && cuts_password(address) => {
+            Err(cut_password())
+        }
         Ok(url) => read(&url),
         Err(url::ParseError::RelativeUrlWithoutBase) => Err(no_scheme()),
         Err(cause) => Err(not_a_url(cause)),
     };
-    result.map_err(|error| {
-        if !cuts_password(address) {
-            return error;
-        }
-        Error::invalid(
-            "the address is not valid, and has '/' or '?' before its last '@'; \
-             in a password, write them as %2F and %3F",
-        )
-    })
+    result.map_err(|error| if cuts_password(address) { cut_password() } else { error })
+}
+
+fn cut_password() -> Error {
+    Error::invalid(
+        "the address is not valid, and has '/' or '?' before its last '@'; \
+         in a password, write them as %2F and %3F",
+    )
 }
 
 /// Stands for the host in `postgres://user@/app`, which is not a URL.
-pub(super) const NO_HOST: &str = "%00";
+const NO_HOST: &str = "%00";
+
+pub(crate) fn has_host(url: &Url) -> bool {
+    url.host_str().is_some_and(|host| host != NO_HOST)
+}
 
 /// A URL has room for one host, so a list of them is escaped into one, for `hosts` to undo.
 fn join_hosts(address: &str) -> String {

@@ -2,13 +2,9 @@
 
 use url::Url;
 
-use super::address::{NO_HOST, decode, not_a_url};
+use super::address::{decode, has_host, not_a_url};
 use crate::host::Endpoint;
 use crate::{Error, Result};
-
-pub(crate) fn has_host(url: &Url) -> bool {
-    url.host_str().is_some_and(|host| host != NO_HOST)
-}
 
 /// There may be several, with commas between.
 pub(crate) fn hosts(url: &Url, default_port: u16) -> Result<Vec<Endpoint>> {

@@ -6,6 +6,8 @@ mod hosts;
 mod login;
 mod options;
 #[cfg(all(test, feature = "memory", feature = "redis", feature = "sql", feature = "zookeeper"))]
+mod properties;
+#[cfg(all(test, feature = "memory", feature = "redis", feature = "sql", feature = "zookeeper"))]
 mod tests;
 
 use std::ops::RangeInclusive;
@@ -16,6 +18,8 @@ use humantime::format_duration;
 use url::Url;
 
 pub(crate) use address::decode;
+#[cfg(any(feature = "redis", feature = "sql"))]
+pub(crate) use address::has_host;
 #[cfg(feature = "remote")]
 pub(crate) use hosts::*;
 pub use login::Credentials;

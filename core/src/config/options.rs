@@ -116,7 +116,7 @@ impl Settings {
         for pair in url.query().unwrap_or("").split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
             let name = decode("query", name)?;
-            if given.iter().any(|(earlier, _)| earlier.to_ascii_lowercase().starts_with("pass")) {
+            if given.iter().any(|(earlier, _)| earlier.to_ascii_lowercase().contains("pass")) {
                 suspect.push(name.clone());
             }
             given.push((name, Value::Text(decode("query", value)?)));

@@ -14,6 +14,7 @@ fn addresses_work_as_people_type_them() {
         ("redis://app:p@ss@localhost/0?decode_responses=True", "Redis at localhost:6379"),
         ("redis://localhost?password=a@b&TTL=1500ms", "Redis at localhost:6379"),
         ("redis+unix:///run/my%20redis.sock?db=1", r#"Redis at "/run/my redis.sock""#),
+        ("redis+unix://u:p@/run/redis@1.sock", r#"Redis at "/run/redis@1.sock""#),
         ("unix:///run/redis.sock", r#"Redis at "/run/redis.sock""#),
         ("rediss://:p@a?ssl_cert_reqs=CERT_NONE&holdoff=0", "Redis at a:6379"),
         ("redis+sentinel://a,b:1/main/2", r#"Redis "main" through Sentinel at a:26379,b:1"#),
@@ -63,6 +64,9 @@ fn bad_addresses_name_the_cause_and_hide_the_password() {
         ("redis://u:12?hunter2@localhost", InvalidArgument, "%3F"),
         ("redis://u:hunter2%ff@localhost", InvalidArgument, "%25"),
         ("redis://localhost?password=x&hunter2", InvalidArgument, "%26"),
+        ("redis+sentinel://a/main?sentinel_password=x&hunter2", InvalidArgument, "%26"),
+        ("redis://u:x@hunter2/y@localhost?db=1", InvalidArgument, "%2F"),
+        ("memory://u:12/hunter2@tests", InvalidArgument, "%2F"),
         ("redis://u:hunter2@localhost/zero", InvalidArgument, "db"),
         (
             "redis://u:hunter2@localhost?tll=1s",
