@@ -53,10 +53,11 @@ impl Terms {
             let text = str::from_utf8(value).ok()?;
             let (head, keys) = text.split_at(text.find('\0').unwrap_or(text.len()));
             let (left, of) = head.split_once('/')?;
-            Some((left.parse().ok()?, of.parse::<i64>().ok()?, keys))
+            let (left, of) = (left.parse::<u64>().ok()?, of.parse::<u64>().ok()?);
+            (left <= of).then_some((left, of, keys))
         };
         match parse() {
-            Some((left, of, keys)) if of == *count => Ok((left, keys)),
+            Some((left, of, keys)) if of == *count as u64 => Ok((left, keys)),
             Some((_, of, _)) => Err(Error::invalid(format!(
                 "the latch {name:?} counts {of}, not {count}; all callers must agree"
             ))),
@@ -129,5 +130,44 @@ impl Latch {
             let (_, cell) = self.terms.checked()?;
             Ok(async move { session.change(&cell, &|_| Ok(Change::Erase)).await.map(drop) })
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::{Stamp, Stored};
+    use crate::properties::{fuzz, mutated, word};
+    use crate::recipes::record::WriteId;
+
+    fn record(value: &[u8]) -> Record {
+        let absent = Record::new("l", Stored::default()).unwrap();
+        let data = absent.successor(WriteId::default(), Some(value), 0);
+        let stamp = Stamp { version: 1, guard: 0 };
+        Record::new("l", Stored { stamp, data, ..Stored::default() }).unwrap()
+    }
+
+    fn terms() -> Terms {
+        Terms { name: "l".into(), count: 3 }
+    }
+
+    #[test]
+    fn more_cannot_be_left_than_were_counted() {
+        assert!(terms().read(&record(b"4/3")).is_err());
+    }
+
+    #[test]
+    fn any_text_is_refused_or_counts_a_key_once() {
+        fuzz((mutated(word("3/3 2/3\0a 1/3\0\0é 0/3")), word("a b é ")), |(text, key)| {
+            let before = record(&text);
+            let Ok((left, _)) = terms().read(&before) else { return };
+            assert!(left <= 3);
+            let (Change::Put(Some(text), _), now) = terms().arrive(&before, Some(key)).unwrap()
+            else {
+                return;
+            };
+            let again = terms().arrive(&record(&text), Some(key)).unwrap();
+            assert!(now == left - 1 && matches!(again, (Change::Keep, same) if same == now));
+        });
     }
 }

@@ -94,7 +94,9 @@ impl Record {
     /// The bytes that take this record's place.
     pub fn successor(&self, id: WriteId, value: Option<&[u8]>, token: u64) -> Arc<[u8]> {
         let others: Vec<_> = self.receipts.iter().filter(|it| it.id.writer != id.writer).collect();
-        let old = others.iter().take_while(|it| it.written + RECEIPT_LIFE < self.stored.written);
+        let old = others
+            .iter()
+            .take_while(|it| it.written < self.stored.written.saturating_sub(RECEIPT_LIFE));
         let (dropped, kept) =
             others.split_at(old.count().max(others.len().saturating_sub(MOST_RECEIPTS - 1)));
         let horizon = dropped.last().map_or(self.horizon, |receipt| receipt.version);
@@ -124,8 +126,12 @@ impl Record {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::ErrorKind::{InvalidArgument, Unsupported};
     use crate::backend::Stamp;
+    use crate::properties::{fuzz, mutated, number};
 
     fn absent(guard: u64) -> Record {
         let stamp = Stamp { version: 0, guard };
@@ -174,5 +180,31 @@ mod tests {
             assert_eq!(now.fate(id(2), &base), Fate::Unknown);
             assert_eq!(now.fate(id(2), &absent(3)), Fate::Unknown);
         }
+    }
+
+    #[test]
+    fn a_write_time_at_the_end_of_its_range_drops_no_receipt() {
+        assert_eq!(write(&write(&absent(3), 1, u64::MAX), 2, 0).receipts.len(), 2);
+    }
+
+    #[test]
+    fn any_record_is_refused_or_can_be_written_over() {
+        let valid = (1..4_u64).prop_map(|writers| {
+            (0..writers).fold(absent(3), |base, it| write(&base, it, it)).stored.data.to_vec()
+        });
+        fuzz((mutated(valid), 0..3_u64, number()), |(data, version, written)| {
+            let (stamp, data) = (Stamp { version, guard: 0 }, data.into());
+            let base = match Record::new("c", Stored { stamp, written, data, ..Stored::default() })
+            {
+                Ok(base) => base,
+                Err(error) => {
+                    return assert!(matches!(error.kind(), InvalidArgument | Unsupported));
+                }
+            };
+            let next = write(&base, 9, 0);
+            assert_eq!((next.value(), next.fence), (Some(&b"value"[..]), base.fence.max(7)));
+            assert_eq!(next.fate(id(9), &base), Fate::Landed(next.version()));
+            assert!(base.value().is_none_or(|value| base.stored.data.ends_with(value)));
+        });
     }
 }
