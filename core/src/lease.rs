@@ -117,7 +117,8 @@ impl Lease {
 
     /// Keeps the lock held when this handle is dropped. True if it was going to be released.
     pub(crate) fn keep(&self) -> bool {
-        !self.let_go.swap(true, SeqCst) && self.valid()
+        let was_valid = self.valid();
+        !self.let_go.swap(true, SeqCst) && was_valid
     }
 
     pub(crate) fn poll_lost(&self, waker: &Waker) -> Poll<Option<Error>> {
@@ -131,7 +132,11 @@ impl Lease {
     fn standing(&self) -> Standing<'_> {
         match &self.session.host {
             host if host.is_inherited() => Err((End::Inherited, self.name())),
-            host => standing(&self.holds, host.now()),
+            host => match standing(&self.holds, host.now()) {
+                // A second release returns at once, perhaps before the first has ended the holds.
+                Ok(_) if self.let_go.load(SeqCst) => Err((End::Released, self.name())),
+                standing => standing,
+            },
         }
     }
 }
@@ -181,5 +186,20 @@ impl Wake for Watcher {
         if let (Some(error), Some(callback)) = (loss, lock(&self.callback).take()) {
             self.host.defer(Box::new(move || callback(error)));
         }
+    }
+}
+
+#[cfg(all(test, feature = "memory"))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_second_release_that_overtakes_the_first_leaves_the_lease_invalid() {
+        let client = crate::Client::connect("memory:overtaken").await.unwrap();
+        let lease = client.acquire("job").await.unwrap();
+        // The first release has come this far.
+        lease.let_go.store(true, SeqCst);
+        lease.let_go(Sender::Either, true).await.unwrap();
+        assert!(!lease.valid());
     }
 }
