@@ -287,6 +287,10 @@ impl fmt::Display for Blocker {
     }
 }
 
+pub(crate) fn bad_cursor() -> Error {
+    Error::invalid("the cursor is not one that list gave")
+}
+
 /// The error for a permit whose limit is not that of the permits now held.
 fn limit_differs(name: &str, theirs: u32) -> Error {
     Error::invalid(format!(

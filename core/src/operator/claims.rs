@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
-use crate::backend::{Answer, Ask, Blocker, Claimant, Identity, Mode, Question};
+use crate::backend::{Answer, Ask, Blocker, Claimant, Identity, Mode, Question, bad_cursor};
 use crate::request::{MAX_NAME, check_name, check_text, check_token};
 use crate::session::Session;
 use crate::{Client, Error, Result, Task};
@@ -111,8 +111,7 @@ impl Client {
             check_text("the prefix", &prefix, MAX_NAME)?;
             let (part, within) = cursor.unwrap_or("0:").split_once(':').unzip();
             let part = part.and_then(|part| part.parse::<u16>().ok());
-            let part =
-                part.ok_or_else(|| Error::invalid("the cursor is not one that list gave"))?;
+            let part = part.ok_or_else(bad_cursor)?;
             let within = within.filter(|within| !within.is_empty()).map(Arc::from);
             Ok(list(session, prefix, part.into(), within))
         })

@@ -37,6 +37,7 @@ CASE(null_in_every_argument_of_an_operation) {
     REFUSED(dlock_list(client, NULL, NULL, NULL, &page), "prefix is NULL");
     REFUSED(dlock_list(client, "", "\xff", NULL, &page), "cursor is not UTF-8");
     REFUSED(dlock_list(client, "", "made up", NULL, &page), "cursor is not one");
+    REFUSED(dlock_list(client, "", "0:made up", NULL, &page), "cursor is not one");
     REFUSED(dlock_list(client, "", NULL, NULL, NULL), "page_out is NULL");
     REFUSED(dlock_revoke(NULL, "a", 1, false, NULL, &found), "client is NULL");
     REFUSED(dlock_revoke(client, NULL, 1, false, NULL, &found), "name is NULL");

@@ -6,6 +6,7 @@ use std::time::Duration;
 use redis::ServerError;
 
 use super::script::FORMAT;
+use crate::backend::bad_cursor;
 use crate::{Error, ErrorKind};
 
 const NO_SCRIPTS: &str = "does not run Lua scripts; scripts=off gives exclusive locks without them";
@@ -55,6 +56,7 @@ pub(super) fn translate(address: &impl Display, error: &ServerError) -> Error {
         _ if details.starts_with("unknown command") && details.contains("EVAL") => {
             return Error::unsupported(format!("{address} {NO_SCRIPTS}"));
         }
+        _ if details.contains("invalid cursor") => return bad_cursor(),
         "WRONGTYPE" => (
             ErrorKind::InvalidArgument,
             "has other data at the key dlock:records; choose another prefix",

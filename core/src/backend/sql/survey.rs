@@ -2,7 +2,7 @@
 
 use super::dialect::{Fault, Outcome, Survey};
 use crate::Error;
-use crate::backend::{Answer, Ask, Member, Op};
+use crate::backend::{Answer, Ask, Member, Op, bad_cursor};
 use crate::operator::Finding;
 
 const PAGE: usize = 256;
@@ -39,10 +39,10 @@ async fn list(
     // No UTF-8 has the byte 0xff.
     let (mut from, until) = (prefix.as_bytes().to_vec(), [prefix.as_bytes(), &[0xff]].concat());
     if let Some(cursor) = cursor {
-        from =
-            hex::decode(cursor).ok().filter(|last| last.starts_with(&from)).ok_or_else(|| {
-                Fault::Refused(Error::invalid("the cursor is not one that list gave"))
-            })?;
+        from = hex::decode(cursor)
+            .ok()
+            .filter(|last| last.starts_with(&from))
+            .ok_or_else(|| Fault::Refused(bad_cursor()))?;
         from.push(0);
     }
     let page = connection.names(&from, &until, PAGE).await?;

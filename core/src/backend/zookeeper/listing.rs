@@ -11,8 +11,7 @@ use super::book::Shared;
 use super::errors::unless_refused;
 use super::layout::{self, HOME, Node};
 use super::leases::READS;
-use crate::Error;
-use crate::backend::Answer;
+use crate::backend::{Answer, bad_cursor};
 use crate::request::MAX_NAME;
 
 /// The most round trips for one page.
@@ -57,7 +56,7 @@ impl Shared {
             cursor.is_none_or(|cursor| cursor.starts_with(**root) && name_at(cursor).is_some())
         });
         let Some(root) = root else {
-            return Err(Failure::Question(Error::invalid("the cursor is not one that list gave")));
+            return Err(Failure::Question(bad_cursor()));
         };
         let cursor = cursor.unwrap_or(root);
         let start = Place::of(cursor);
