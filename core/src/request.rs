@@ -125,10 +125,13 @@ impl Request {
 }
 
 pub(crate) fn check_token(token: u64) -> Result<()> {
-    match token {
-        1..0x20_0000_0000_0000 => Ok(()),
-        _ => Err(Error::invalid(format!("a token is from 1 to 2^53, not {token}"))),
-    }
+    let error = || Error::invalid(format!("a token is from 1 to 2^53, not {token}"));
+    as_token(token).map(drop).ok_or_else(error)
+}
+
+/// `None` unless `number` can be a token, or a cell's version.
+pub(crate) fn as_token(number: u64) -> Option<u64> {
+    (1..1 << 53).contains(&number).then_some(number)
 }
 
 pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {

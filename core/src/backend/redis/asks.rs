@@ -10,6 +10,7 @@ use super::script;
 use super::values::text;
 use crate::backend::ask::bucket;
 use crate::backend::{Answer, Ask, ClaimId, Claimant, Mode, Op, Stamp, Stored};
+use crate::request::as_token;
 
 const CELLS: &str = include_str!("cells.lua");
 const INSPECT: &str = include_str!("inspect.lua");
@@ -63,7 +64,7 @@ fn claimant(value: &Value) -> Option<Claimant> {
         Value::Int(token) => {
             let (who, (mode, revoked)) =
                 (script::unpack_holder(terms)?, script::unpack_standing(terms)?);
-            let token = (*token > 0).then_some(*token as u64);
+            let token = as_token(*token as u64);
             Claimant { who, mode, granted: token.is_some(), token, revoked, age, remaining }
         }
         Value::BulkString(kind) => {
@@ -102,8 +103,10 @@ pub(super) fn encode_cells(
 /// `None` means that the reply is not one that the scripts give.
 pub(super) fn decode(keys: &Keys, ask: &Ask, value: &Value, watched: bool) -> Option<Answer> {
     use Value::{BulkString, Int};
-    let stamp =
-        |version: &i64, guard: &i64| Stamp { version: *version as u64, guard: *guard as u64 };
+    let stamp = |version: &i64, guard: &i64| {
+        let version = if *version == 0 { 0 } else { as_token(*version as u64)? };
+        Some(Stamp { version, guard: *guard as u64 })
+    };
     Some(match (ask, value.as_sequence().unwrap_or_default()) {
         (Ask::Downgrade(_), _) => Answer::Done,
         (Ask::Revoke { .. }, _) => Answer::Revoked(*value == Int(0)),
@@ -113,18 +116,20 @@ pub(super) fn decode(keys: &Keys, ask: &Ask, value: &Value, watched: bool) -> Op
         },
         (Ask::List { .. }, _) => {
             let [cursor, found] = value.as_sequence()? else { return None };
-            let (cursor, found) = (text(cursor)?.to_owned(), found.as_sequence()?.iter());
+            let (cursor, found) =
+                (text(cursor).filter(|it| !it.is_empty())?.to_owned(), found.as_sequence()?.iter());
             let names =
                 found.filter_map(|key| text(key)?.strip_prefix(&keys.prefix)).map(Into::into);
             let parts = if keys.sharded { SLOTS.into() } else { 1 };
             Answer::Names { names: names.collect(), next: (cursor != "0").then_some(cursor), parts }
         }
         (Ask::Swap { .. }, [Int(1), Int(version), Int(guard), Int(written)]) => {
-            Answer::Swapped { stamp: stamp(version, guard), written: *written as u64 }
+            Answer::Swapped { stamp: stamp(version, guard)?, written: *written as u64 }
         }
         (_, [Int(0), Int(version), Int(guard), Int(written), Int(age), BulkString(data)]) => {
             let (written, age) = (*written as u64, Duration::from_millis(*age as u64));
-            let cell = Stored { stamp: stamp(version, guard), written, age, data: data[..].into() };
+            let cell =
+                Stored { stamp: stamp(version, guard)?, written, age, data: data[..].into() };
             Answer::Cell { cell, watched }
         }
         _ => return None,

@@ -84,19 +84,25 @@ async fn read_shards(store: Redis, member: Arc<Member>) -> Result<Shards> {
 }
 
 /// The primaries' slots, and all the nodes.
-fn parse_slots(asked: &Endpoint, reply: Value) -> Option<(Shards, Vec<Endpoint>)> {
+pub(super) fn parse_slots(asked: &Endpoint, reply: Value) -> Option<(Shards, Vec<Endpoint>)> {
     let (mut shards, mut nodes) = (Shards::new(), Vec::new());
+    let mut unassigned = SLOTS;
     for range in reply.into_sequence().ok()? {
         let [Value::Int(first), Value::Int(last), servers @ ..] = range.as_sequence()? else {
             return None;
         };
+        if *first < 0 || first > last || *last >= SLOTS.into() {
+            return None;
+        }
+        // Or a few bytes that repeat a range could ask for any amount of memory.
+        unassigned = unassigned.checked_sub((last - first + 1) as u16)?;
         for (rank, server) in servers.iter().enumerate() {
             let [host, Value::Int(port), ..] = server.as_sequence()? else { return None };
             let endpoint = endpoint(asked, super::values::text(host)?, u16::try_from(*port).ok()?);
             if !nodes.contains(&endpoint) {
                 nodes.push(endpoint.clone());
             }
-            let slots = (*first as u16..=*last as u16).take_while(|slot| *slot < SLOTS);
+            let slots = *first as u16..=*last as u16;
             match shards.iter_mut().find(|(known, _)| *known == endpoint) {
                 _ if rank > 0 => {}
                 Some((_, known)) => known.extend(slots),
@@ -105,6 +111,12 @@ fn parse_slots(asked: &Endpoint, reply: Value) -> Option<(Shards, Vec<Endpoint>)
         }
     }
     Some((shards, nodes))
+}
+
+/// Where a `MOVED` or an `ASK` points.
+pub(super) fn redirection(asked: &Endpoint, details: &str) -> Option<Endpoint> {
+    let (host, port) = details.split_once(' ')?.1.rsplit_once(':')?;
+    Some(endpoint(asked, host, port.parse().ok()?))
 }
 
 /// A node that names no host means the one at which it was reached.
@@ -199,8 +211,7 @@ impl ClusterLink {
     fn on_bounce(&mut self, from: usize, ops: Vec<Op>, said: &redis::ServerError) {
         let (server, now) = (&self.nodes[from].server, self.member.host.now());
         let target = said.details().and_then(|details| {
-            let (host, port) = details.split_once(' ')?.1.rsplit_once(':')?;
-            let target = endpoint(&server.endpoint, host, port.parse().ok()?);
+            let target = redirection(&server.endpoint, details)?;
             self.nodes.iter().position(|node| node.server.endpoint == target && node.link.is_some())
         });
         let cause = Error::unavailable(format!("{} is moving the lock's slot", self.store));

@@ -44,8 +44,11 @@ impl Marker {
         else {
             return None;
         };
-        let numbers: Vec<u64> = numbers.iter().map(|it| it.parse().ok()).collect::<Option<_>>()?;
+        // These bounds keep the sums in `judge` from overflowing, and its marker readable.
+        let number = |text: &&str| text.parse().ok().filter(|number| *number < 1 << 53);
+        let numbers: Vec<u64> = numbers.iter().map(number).collect::<Option<_>>()?;
         let [noticed, since, until, longest, longest_at, young] = numbers.try_into().ok()?;
+        u32::try_from(longest).ok()?;
         let (run, promotion) = ((*run).to_owned(), (*promotion).to_owned());
         Some(Self {
             run,
@@ -90,8 +93,9 @@ impl Look {
         })
     }
 
+    /// One word, since a space in a marker would make it unreadable for every client.
     pub fn field(&self, name: &str) -> Option<String> {
-        values::field(&self.info, name).map(Into::into)
+        values::field(&self.info, name)?.split(' ').next().map(Into::into)
     }
 
     /// The policy by which the server evicts, if it has a limit to evict at.

@@ -10,6 +10,8 @@ mod holdoff;
 mod keys;
 mod link;
 mod node;
+#[cfg(test)]
+mod properties;
 mod redlock;
 mod script;
 mod scriptless;

@@ -9,6 +9,7 @@ use redis::{Cmd, RedisWrite, Script, ToRedisArgs, Value};
 use super::errors;
 use super::keys::Keys;
 use crate::backend::{Ask, Blocker, Event, Identity, Member, Mode, Op, Reply, Verb, limit_differs};
+use crate::request::as_token;
 
 /// The stored format that `batch.lua` reads and writes.
 pub(super) const FORMAT: u8 = 1;
@@ -144,7 +145,7 @@ pub(super) fn encode(
 /// The size of the terms' fixed part: mode, ttl, flags and pid.
 const TERMS_HEAD: usize = 13;
 
-fn pack_terms(member: &Member, mode: Mode, flags: u8, label: Option<&str>) -> Vec<u8> {
+pub(super) fn pack_terms(member: &Member, mode: Mode, flags: u8, label: Option<&str>) -> Vec<u8> {
     let Identity { host, pid, language } = &member.identity;
     let ttl = member.ttl.as_millis() as u32;
     let fixed: [&[u8]; 4] =
@@ -182,7 +183,7 @@ pub(super) fn unpack_holder(terms: &[u8]) -> Option<Blocker> {
 pub(super) fn decode_reply(server: &impl Display, op: &Op, value: &Value) -> Option<Reply> {
     use Value::{BulkString, Int};
     Some(match value {
-        Int(token @ 1..) => Reply::Granted(*token as u64),
+        Int(token @ 1..) => Reply::Granted(as_token(*token as u64)?),
         Int(0) => Reply::Left,
         Int(-1) => Reply::Gone,
         Value::Array(parts) => match &parts[..] {
@@ -210,5 +211,5 @@ pub(super) fn decode_grant(keys: &Keys, value: &Value) -> Option<Event> {
     let (token, rest) = grant.split_first_chunk()?;
     let (id, key) = str::from_utf8(rest).ok()?.split_once('\0')?;
     let (claim, name) = (keys.parse_claim_id(id)?, key.strip_prefix(&keys.prefix)?.into());
-    Some(Event::Granted { claim, name, token: f64::from_be_bytes(*token) as u64 })
+    Some(Event::Granted { claim, name, token: as_token(f64::from_be_bytes(*token) as u64)? })
 }

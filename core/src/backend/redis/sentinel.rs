@@ -98,7 +98,7 @@ struct Council {
 
 type Question = BoxFuture<(Endpoint, Result<(Wire, Answer)>)>;
 
-struct Answer {
+pub(super) struct Answer {
     id: String,
     primary: Endpoint,
     asked: Instant,
@@ -223,7 +223,7 @@ async fn question(server: &Server, wire: Option<Wire>) -> Result<(Wire, Answer)>
     Ok((wire, read_answer(&replies, asked).ok_or_else(|| errors::garbled(server))?))
 }
 
-fn read_answer(replies: &[Value], asked: Instant) -> Option<Answer> {
+pub(super) fn read_answer(replies: &[Value], asked: Instant) -> Option<Answer> {
     let place = |host, port| Some(Endpoint::Tcp(text(host)?.to_owned(), number(port)?));
     let [id, primary, others] = replies else { return None };
     let [host, port] = primary.as_sequence()? else { return None };

@@ -23,10 +23,11 @@ pub(super) fn number<T: FromStr + TryFrom<i64>>(value: &Value) -> Option<T> {
     }
 }
 
-/// The reply to `TIME`, in milliseconds.
+/// The reply to `TIME`, in milliseconds. It is small enough to add to, or count in microseconds.
 pub(super) fn time(value: &Value) -> Option<u64> {
     let [seconds, micros] = value.as_sequence()? else { return None };
-    number::<u64>(seconds)?.checked_mul(1000)?.checked_add(number::<u64>(micros)? / 1000)
+    let millis = number::<u64>(seconds)?.saturating_mul(1000);
+    Some(millis.saturating_add(number::<u64>(micros)? / 1000)).filter(|now| *now < 1 << 52)
 }
 
 /// A field of the reply to `INFO`.

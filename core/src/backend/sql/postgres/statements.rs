@@ -14,6 +14,7 @@ use crate::backend::sql::dialect::{
     Columns, Connection, Database, Key, Locking, Meta, Outcome, Probe, Round, Row, RowLocks, Seen,
     key,
 };
+use crate::request::as_token;
 
 // The parts of a write. $1 is the client, $2 the ttl in ms, and $3 whether to wait for the disk.
 const LEAVE: &str = "gone AS (
@@ -210,7 +211,7 @@ impl Connection for Session {
     fn has_heard(&mut self) -> Option<(ClaimId, u64)> {
         std::iter::from_fn(|| self.take_payload()).find_map(|payload| {
             let (claim, token) = payload.split_once(' ')?;
-            claim.parse().ok().zip(token.parse().ok())
+            claim.parse().ok().zip(as_token(token.parse().ok()?))
         })
     }
 
