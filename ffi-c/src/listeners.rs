@@ -59,9 +59,12 @@ impl<T> Listeners<T> {
         }
     }
 
-    /// Like `tell`, but the listener hears nothing after this.
+    /// Like `tell`, but the listener hears nothing after this. It starts only when the one before
+    /// it has returned, or each could wait in `remove` for the other.
     pub fn tell_once(&self, key: u64, news: T) {
-        let mut state = lock(&self.state);
+        let busy = |state: &mut State<T>| state.running.iter().any(|(running, _)| *running == key);
+        let waited = self.returned.wait_while(lock(&self.state), busy);
+        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         if let Some(listener) = state.listeners.remove(&key) {
             self.call(state, key, &listener, news);
         }

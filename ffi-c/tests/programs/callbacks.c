@@ -69,6 +69,27 @@ CASE(free_waits_for_a_running_loss_callback) {
     dlock_client_free(client);
 }
 
+static void remove_itself(void *lease, const char *message) {
+    (void)message;
+    OK(dlock_lease_on_lost(lease, NULL, NULL));
+}
+
+static void hand_over_then_remove(void *lease, const char *message) {
+    OK(dlock_lease_on_lost(lease, remove_itself, lease));
+    usleep(100000);
+    remove_itself(lease, message);
+    bump(&left);
+}
+
+CASE(loss_callbacks_of_one_lease_never_wait_for_each_other) {
+    client = new_client();
+    dlock_lease *lease = hold_for(client, "job", 1);
+    OK(dlock_lease_on_lost(lease, hand_over_then_remove, lease));
+    UNTIL(peek(&left));
+    dlock_lease_free(lease);
+    dlock_client_free(client);
+}
+
 CASE(no_loss_callback_starts_after_free) {
     client = new_client();
     for (useconds_t turn = 0; turn < 200; turn++) {
