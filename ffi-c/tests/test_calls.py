@@ -1,5 +1,6 @@
-"""The cases in calls.c, callbacks.c, recipes.c and operator.c, which make their own assertions."""
+"""The cases in calls.c, callbacks.c, recipes.c, operator.c and fuzz.c, which check themselves."""
 
+import os
 import re
 from pathlib import Path
 
@@ -42,3 +43,17 @@ def test_the_suppression_hides_no_leaked_handle(start, cases):
     assert "definitely lost" in report
     assert "case_leak_leases" in report
     assert process.returncode == 9
+
+
+@pytest.mark.parametrize("store", ["memory", "redis"])
+@pytest.mark.parametrize("wrapper", [[], VALGRIND], ids=["plain", "valgrind"])
+def test_random_calls(run, cases, monkeypatch, server, soak, store, wrapper):
+    if wrapper and not soak:
+        pytest.skip("needs --soak")
+    seed = os.environ.get("DLOCK_SEED", "1")
+    print(f"DLOCK_SEED={seed}")  # A program that crashes or hangs cannot say.
+    monkeypatch.setenv("DLOCK_SEED", seed)
+    monkeypatch.setenv("DLOCK_SECONDS", "15" if soak else "1")
+    # With a short ttl, a release that a busy machine has delayed holds nobody up for long.
+    url = "memory:" if store == "memory" else f"{server.url}&ttl=3s"
+    assert run(*wrapper, cases["shared"], "fuzz", url=url) == []

@@ -6,6 +6,8 @@ static pthread_mutex_t counters = PTHREAD_MUTEX_INITIALIZER;
 
 void failed(const char *file, int line, const char *what) {
     (void)fprintf(stderr, "%s:%d: %s\nlast error: %s\n", file, line, what, dlock_last_error());
+    const char *seed = getenv("DLOCK_SEED");
+    if (seed) (void)fprintf(stderr, "DLOCK_SEED=%s\n", seed);
     _exit(1);
 }
 
