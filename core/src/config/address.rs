@@ -44,6 +44,12 @@ pub(crate) fn has_host(url: &Url) -> bool {
     url.host_str().is_some_and(|host| host != NO_HOST)
 }
 
+/// Whether the address had an '@' before its host. A URL forgets one with nothing before it.
+#[cfg(any(feature = "memory", feature = "sql"))]
+pub(crate) fn has_login(url: &Url) -> bool {
+    url.authority().contains('@') || url.host_str() == Some(NO_HOST)
+}
+
 /// A URL has room for one host, so a list of them is escaped into one, for `hosts` to undo.
 fn join_hosts(address: &str) -> String {
     let Some(start) = address.find("://").map(|at| at + 3) else { return address.to_owned() };

@@ -20,6 +20,8 @@ use url::Url;
 pub(crate) use address::decode;
 #[cfg(any(feature = "redis", feature = "sql"))]
 pub(crate) use address::has_host;
+#[cfg(any(feature = "memory", feature = "sql"))]
+pub(crate) use address::has_login;
 #[cfg(feature = "remote")]
 pub(crate) use hosts::*;
 pub use login::Credentials;

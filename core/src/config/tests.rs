@@ -115,6 +115,8 @@ fn bad_addresses_name_the_cause_and_hide_the_password() {
         ("sqlite::memory:", InvalidArgument, "memory:"),
         ("sqlite://:memory:", InvalidArgument, "memory:"),
         ("sqlite://u:hunter2@a/locks.db", InvalidArgument, "no user"),
+        ("sqlite://@/locks.db", InvalidArgument, "no user"),
+        ("memory://@/tests", InvalidArgument, "no user"),
         ("sqlite:locks.db?mode=row", Unsupported, "mode=row"),
         ("memory:?db=1", InvalidArgument, r#"unknown option "db""#),
     ];

@@ -12,7 +12,7 @@ use url::Url;
 
 pub(crate) use self::table::Table;
 use super::{Event, Link, Member, Op, Store};
-use crate::config::decode;
+use crate::config::{decode, has_login};
 use crate::host::BoxFuture;
 use crate::host::fork::PerProcess;
 use crate::{Error, Result, lock};
@@ -37,7 +37,7 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn new(url: &Url) -> Result<Self> {
-        if url.authority().contains('@') {
+        if has_login(url) {
             return Err(Error::invalid("a memory: address takes no user or password"));
         }
         let name = format!("{}{}", url.authority(), url.path());

@@ -15,7 +15,7 @@ use self::file::File;
 use super::address::Tables;
 use super::dialect::Database;
 use crate::backend::Member;
-use crate::config::decode;
+use crate::config::{decode, has_login};
 use crate::{Error, Result};
 
 pub(super) struct Sqlite {
@@ -26,7 +26,7 @@ pub(super) struct Sqlite {
 
 impl Sqlite {
     pub fn new(url: &Url, tables: Tables) -> Result<Self> {
-        if url.authority().contains([':', '@']) {
+        if has_login(url) || url.authority().contains(':') {
             return Err(Error::invalid("a sqlite: address has a path, and no user or port"));
         }
         let path = decode("path", &format!("{}{}", url.authority(), url.path()))?;
