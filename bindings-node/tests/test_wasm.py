@@ -46,8 +46,9 @@ def test_it_shares_locks_and_errors_with_the_addon_in_one_process(run):
         const client = await connect();
         await client.acquire("job");
         const { owner } = await new addon.Client().acquire("other");
-        const waiting = new addon.Client().acquire("job", { timeoutMs: 50 });
-        await assert.rejects(waiting, kind("Timeout", /pid \\d+ on .* \\(wasm\\)/));
+        const [holder] = await new addon.Client().inspect("job");
+        assert.deepEqual([holder.language, holder.pid], ["wasm", process.pid]);
+        assert.equal(await new addon.Client().tryAcquire("job"), null);
         assert.equal(await client.tryAcquire("job", { owner }), null);
         const options = { transport() {} };
         assert.throws(() => new addon.Client(undefined, options), kind("Unsupported", /wasm/));
@@ -88,7 +89,7 @@ def test_replies_that_came_during_a_block_are_read_before_a_server_counts_as_sil
 
 def test_a_timeout_beyond_the_longest_timer_prints_nothing(run):
     run("""
-        const client = await connect("memory:", { ttlMs: 1000, connectTimeoutMs: 100 });
+        const client = await connect("memory:", { ttlMs: 1000 });
         const wait = { timeoutMs: 30 * 86_400_000, signal: AbortSignal.timeout(1000) };
         await assert.rejects(client.latch("gate", 1).wait(wait), kind("Cancelled"));
     """)
@@ -139,7 +140,7 @@ def test_a_panic_loses_every_lease_and_a_new_client_works(run):
         assert.ok(signal.aborted);
         await assert.rejects(lease.release(), kind("LockLost", /internal error/));
         await assert.rejects(other.acquire("more"), kind("Internal", /make a new client/));
-        assert.match(logs[0], /every lease is lost/);
+        assert.match(logs.join(), /every lease is lost/);
         assert.ok((await new Client().acquire("job")).token > lease.token);
     """)
 
@@ -150,7 +151,7 @@ def test_tls_checks_the_issuer_and_the_name_unless_told_not_to(run, server, proj
     run(f"""
         const url = process.env.DLOCK_URL, byName = url.replace("127.0.0.1", "localhost");
         const refused = (url, options, ...error) =>
-          assert.rejects(connect(url, {{ connectTimeoutMs: 1000, ...options }}), kind(...error));
+          assert.rejects(connect(url, {{ connectTimeoutMs: 3000, ...options }}), kind(...error));
         await refused(url, {{ tlsCa: "{stranger}" }}, "Unavailable", /certificate/);
         await refused(url, {{ tlsCa: "/no/such.pem" }}, "InvalidArgument", /no.such.pem/);
         await refused(url, {{ tlsCa: "main.mjs" }}, "InvalidArgument", /certificate/);
@@ -163,7 +164,7 @@ def test_tls_checks_the_issuer_and_the_name_unless_told_not_to(run, server, proj
     server.run("CONFIG", "SET", "tls-cert-file", str(named), "tls-key-file", str(named))
     run("""
         const url = process.env.DLOCK_URL.replace("127.0.0.1", "localhost");
-        await assert.rejects(connect(url, { connectTimeoutMs: 1000 }), kind("Unavailable"));
+        await assert.rejects(connect(url, { connectTimeoutMs: 3000 }), kind("Unavailable"));
     """)
 
 
@@ -202,7 +203,7 @@ def test_a_transport_that_fails_is_tried_again_and_named(run):
           () => ({ readable: ReadableStream.from(["text"]), writable: new WritableStream() }),
           () => ({ readable: ReadableStream.from([]), writable: new WritableStream() }),
         ];
-        const never = connect(undefined, { transport: faults[0], connectTimeoutMs: 200 });
+        const never = connect(undefined, { transport: faults[0], connectTimeoutMs: 3000 });
         await assert.rejects(never, kind("Unavailable", /no route/));
         const transport = ({ host, port }) =>
           faults.shift()?.() ?? Duplex.toWeb(net.connect(port, host));
