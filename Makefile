@@ -32,9 +32,10 @@ test-rust: toolchain
 	@scripts/need $(REDIS)
 	cargo test --quiet --locked --release -p dlock-core $(UNOPTIMIZED)
 
-# The conformance scenarios, and each binding's own tests.
+# The conformance scenarios, and each binding's own tests. Status 5 means that ARGS chose none.
 test-suite: programs servers peers
-	$(VENV)/bin/pytest -q -n 8 $(ARGS)
+	$(VENV)/bin/pytest -q -n 2 -m hog $(ARGS) || [ $$? = 5 ]
+	$(VENV)/bin/pytest -q -n 8 -m 'not hog' $(ARGS)
 
 soak: ARGS += --mixes pairs --soak
 soak: test-suite newer-servers

@@ -2,9 +2,12 @@
 
 import asyncio
 
+import pytest
+
 import dlock
 
 
+@pytest.mark.hog
 def test_a_hundred_thousand_leases_are_small_renew_and_leave_nothing(run, server):
     program = """
         import asyncio, time, dlock

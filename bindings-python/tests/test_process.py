@@ -112,6 +112,7 @@ EXITS = """
 
 
 @every_store
+@pytest.mark.hog
 def test_five_hundred_processes_exit_cleanly(run, server, soak):
     kinds = ["held", "callback", "generator", "asyncio", "waiting", "churning", "stuck-callback"]
 
