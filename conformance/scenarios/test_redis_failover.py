@@ -1,6 +1,7 @@
 """Restarts, promotions and eviction, at default options. `--soak` makes 20 trials of each."""
 
 import contextlib
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -260,6 +261,35 @@ def test_a_connection_that_outlives_a_demotion_and_a_promotion_is_held_off(solo)
     solo.server.admin.replicaof("NO", "ONE")
     with pytest.raises(Failure, match=r"^Unavailable.*restart or failover"):
         client.try_acquire("job")
+
+
+def test_a_client_that_has_not_noticed_a_hold_off_grants_no_waiter(solo):
+    unaware, other = connect(solo, "ttl=4s"), solo.enter_context(RedisServer())
+    solo.server.admin.replicaof("127.0.0.1", other.port)
+    await_replication(solo.server)
+    time.sleep(2)
+    promoted = time.monotonic()
+    solo.server.admin.replicaof("NO", "ONE")
+    waiting = solo.queue(connect(solo, "ttl=4s"), "job")
+    with contextlib.suppress(Failure):
+        unaware.try_acquire("job")
+    assert waiting.lease().granted_at > promoted + 4
+
+
+def test_a_primary_that_was_replaced_while_frozen_grants_nothing_on_waking(solo):
+    cluster = solo.use(Cluster(replicas=True))
+    idle, shard = solo.connect(cluster.url), cluster.slot("job") // 5462
+    idle.acquire("job").release()
+    cluster.servers[shard].process.send_signal(signal.SIGSTOP)
+    until(lambda: cluster.replicas[shard].info("replication")["role"] == "master", 30, "failover")
+    others = [node.port for node in cluster.nodes if node is not cluster.servers[shard]]
+    lease = solo.connect(cluster.bare_address(*others) + "?ttl=3s").acquire("job")
+    attempt = idle.start("job", "try")
+    time.sleep(0.2)
+    cluster.servers[shard].process.send_signal(signal.SIGCONT)
+    with contextlib.suppress(Failure):
+        assert attempt.reply()["token"] is None
+    lease.release()
 
 
 @pytest.mark.parametrize("snapshot", [False, True])

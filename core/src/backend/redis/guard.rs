@@ -20,6 +20,7 @@ pub(super) struct Guard {
     /// The marker's slot has left this node, and the marker is to be written in another.
     pub has_moved: bool,
     next_look: Instant,
+    adopted: Option<Instant>,
     /// The hold-off's end on the server's clock, and a time on ours that is no earlier.
     end: (u64, Instant),
     /// `run_id`, if the server shows it.
@@ -61,7 +62,15 @@ fn script(keys: &Keys) -> Cmd {
 impl Guard {
     pub fn new(server: Server) -> Self {
         let (next_look, end) = (Instant(0), (0, Instant(0)));
-        Self { server, marker: None, has_moved: false, next_look, end, identity: None }
+        Self {
+            server,
+            marker: None,
+            has_moved: false,
+            next_look,
+            adopted: None,
+            end,
+            identity: None,
+        }
     }
 
     pub fn look_soon(&mut self) {
@@ -83,13 +92,21 @@ impl Guard {
     }
 
     pub fn look(&self, keys: &Keys) -> Cmd {
-        script(keys).arg(u8::from(self.tries_info())).take()
+        // Listing a cluster's nodes is costly, and one that keeps answering has not been frozen.
+        let Server { anchor, member, .. } = &self.server;
+        let is_stale = self.adopted.is_none_or(|at| member.host.now().since(at) > PERIOD * 2);
+        let info = if self.tries_info() { "i" } else { "" };
+        let cluster = if anchor.is_some() && is_stale { "c" } else { "" };
+        script(keys).arg([info, cluster].concat()).take()
     }
 
     pub fn judge(&self, reply: Value) -> Result<Verdict> {
         let Server { address, member, memory, anchor, .. } = &self.server;
         let (server, look) = (&self.server, Look::new(reply));
         let look = look.ok_or_else(|| errors::garbled(server))?;
+        if look.field("dlock_frozen").is_some() {
+            return Err(errors::lost(server, "it has not heard from its cluster for 5 s"));
+        }
         if let Some(policy) = look.eviction()
             && (policy.starts_with("allkeys") || !address.scripts)
             && !address.allow_eviction
@@ -132,7 +149,7 @@ impl Guard {
             self.end = (until, now + left);
         }
         (self.identity, self.marker) = (look.field("run_id"), Some(marker));
-        (self.next_look, self.has_moved) = (now + PERIOD, false);
+        (self.next_look, self.adopted, self.has_moved) = (now + PERIOD, Some(now), false);
     }
 
     /// The end of the hold-off on the server's clock, unless it is surely over.

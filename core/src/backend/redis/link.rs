@@ -152,6 +152,7 @@ impl RedisLink {
     }
 
     fn on_push(&mut self, kind: &PushKind, data: &[Value], events: &mut Vec<Event>) {
+        let is_held_off = || self.guard.held_until(self.server.member.host.now()).is_some();
         match (kind, &mut self.pushes) {
             (PushKind::Message | PushKind::SMessage, _) => events.extend(match data {
                 [Value::BulkString(channel), Value::BulkString(name)]
@@ -159,7 +160,11 @@ impl RedisLink {
                 {
                     str::from_utf8(name).ok().map(|name| Event::Changed(name.into()))
                 }
-                _ => data.last().and_then(|grant| script::decode_grant(&self.keys, grant)),
+                // A client that has yet to notice the hold-off may have made this grant.
+                _ => data
+                    .last()
+                    .and_then(|grant| script::decode_grant(&self.keys, grant))
+                    .map(|grant| if is_held_off() { Event::Renewable } else { grant }),
             }),
             (PushKind::Subscribe | PushKind::SSubscribe, _) => {
                 if let Some(Request::Watch(channel)) = self.in_flight.pop_front() {
