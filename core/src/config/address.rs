@@ -20,7 +20,7 @@ pub(super) fn parse<T>(address: &str, read: impl FnOnce(&Url) -> Result<T>) -> R
     }
     let result = match Url::parse(&join_hosts(address)) {
         // The rest of the password would be shown as a host or a path.
-        Ok(url) if has_host(&url) && url.path().contains('@') && cuts_password(address) => {
+        Ok(url) if url.has_host() && url.path().contains('@') && cuts_password(address) => {
             Err(cut_password())
         }
         Ok(url) => read(&url),
@@ -33,7 +33,7 @@ pub(super) fn parse<T>(address: &str, read: impl FnOnce(&Url) -> Result<T>) -> R
 fn cut_password() -> Error {
     Error::invalid(
         "the address is not valid, and has '/' or '?' before its last '@'; \
-         in a password, write them as %2F and %3F",
+         in a password, write them as %2F and %3F, and in a path write '@' as %40",
     )
 }
 

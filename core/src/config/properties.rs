@@ -89,10 +89,6 @@ fn no_password_is_shown_even_if_it_is_not_escaped() {
     let place = word("u: u: u: : password PASS %20password sentinel_password sslpassword pwd");
     fuzz((address(), place, noise(), noise()), |(address, place, before, after)| {
         let password = [&before, SECRET, &after].concat();
-        // Nothing tells this from the end of a login and the start of a socket's path.
-        if address.contains("unix:") && password.contains("@/") {
-            return;
-        }
         let (bare, mut options) = (address.replace('*', ""), Options::new());
         let address = if place.ends_with(':') {
             address.replace('*', &format!("{place}{password}@"))
