@@ -33,6 +33,8 @@ impl Attempt {
     pub fn timed_out(&self, blocker: Option<&Blocker>) -> Error {
         let Request { name, timeout, .. } = &self.request;
         let waited = match timeout.filter(|timeout| !timeout.is_zero()) {
+            // The caller of a multi-lock gave the timeout for all its names.
+            Some(_) if self.request.part_of.is_some() => "was still busy".to_owned(),
             Some(timeout) => format!("was still busy after {}", format_duration(timeout)),
             None => "is busy".to_owned(),
         };
