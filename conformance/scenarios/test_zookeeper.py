@@ -323,3 +323,21 @@ def test_steady_callers_share_transactions_even_after_a_refusal(solo):
     cycles = 2 * float(subprocess.check_output(work, text=True).split()[1][:-1])
     root = solo.server.admin.exists(solo.server.root)
     assert solo.client().acquire("job").token - root.czxid < cycles / 2 + 1000
+
+
+def test_a_folder_whose_maker_was_cut_off_can_be_reaped(solo):
+    store, first = solo.server, solo.client()
+    first.acquire("/first").release()
+    for requests in range(2, 9):
+        link = solo.link()
+        client = Client(first.driver, store.address(link.port))
+        client.connecting.reply()
+        link.strand_requests(requests)
+        client.start(f"/orders{requests}/job")
+        time.sleep(0.2)
+        link.cut()
+    paths = [f"{store.root}/{node}" for node in store.children(store.root)]
+    paths += [f"{path}/{node}" for path in paths for node in store.children(path)]
+    empty = [stat for stat in map(store.admin.exists, paths) if stat and not stat.numChildren]
+    assert empty
+    assert all(stat.cversion > 0 for stat in empty)

@@ -300,11 +300,15 @@ impl Shared {
             let ours = path.len() <= chroot.len() || &path[chroot.len()..] == HOME;
             let (kind, data) = folder_kind(for_good || ours);
             let parent = path.rsplit_once('/').map_or("", |(parent, _)| parent);
-            match self
-                .client
-                .create(path, data, &kind.with_acls(Acls::new(&self.address.acl)))
-                .await
-            {
+            let (mut multi, acl) = (self.client.new_multi_writer(), Acls::new(&self.address.acl));
+            multi.add_create(path, data, &kind.with_acls(acl))?;
+            // The server never reaps a container that has had no child, and no claim may follow.
+            if kind == CreateMode::Container {
+                let child = format!("{path}/-");
+                multi.add_create(&child, &[], &CreateMode::Persistent.with_acls(acl))?;
+                multi.add_delete(&child, None)?;
+            }
+            match multi.commit().await.map_err(zk::Error::from) {
                 Ok(_) if missing.len() == 1 => return Ok(!for_good),
                 Ok(_) | Err(zk::Error::NodeExists) => drop(missing.pop()),
                 Err(zk::Error::NoNode) if !parent.is_empty() => missing.push(parent),
