@@ -11,13 +11,14 @@ export PYTHONPATH := $(CURDIR)/conformance
 UNOPTIMIZED := $(addprefix --config profile.release.package.dlock-core.,opt-level=0 overflow-checks=true)
 
 .NOTPARALLEL:
-.PHONY: demo test lint format test-rust test-suite soak campaign dist programs bench clean toolchain dist-cli
+.PHONY: demo test lint format test-rust test-suite test-campaign soak comparison bench
+.PHONY: dist programs clean toolchain dist-cli
 .PHONY: $(foreach step,dist programs lint format,$(addprefix $(step)-,rust $(LANGUAGES)))
 
 demo: programs-python
 	$(PYTHON) examples/tickets.py
 
-test: lint test-rust test-suite
+test: lint test-rust test-suite test-campaign
 
 lint: lint-rust $(LANGUAGES:%=lint-%)
 
@@ -37,22 +38,16 @@ test-suite: programs servers peers
 	$(VENV)/bin/pytest -q -n 2 -m hog $(ARGS) || [ $$? = 5 ]
 	$(VENV)/bin/pytest -q -n 8 -m 'not hog' $(ARGS)
 
-soak: ARGS += --mixes pairs --soak
-soak: test-suite newer-servers
-	MYSQL_SERVER=$(CONDA)/mysql-server/bin/mysqld $(VENV)/bin/pytest -q -n 8 --soak -k mysql
-	for server in redis-server valkey-server; do \
-		REDIS_SERVER=$(CONDA)/$$server/bin/$$server $(VENV)/bin/pytest -q -n 8 conformance \
-			-k 'redis or tls or scriptless or sentinel or cluster or redlock' || exit; \
-	done
-	DLOCK_SEEDS=50000 PROPTEST_CASES=20000 cargo test --release --locked -p dlock-core \
-		--config profile.release.package.dlock-core.overflow-checks=true
+test-campaign: programs servers peers
+	$(PYTHON) -m campaign --seconds 6
 
 SEED := 1
 
-# Each seed starts a series of runs that no other seed has.
-campaign: programs servers peers
-	$(PYTHON) -m campaign.mutants --seed $(SEED)000
-	$(PYTHON) -m campaign --seed $(SEED)000 --seconds 30 --faults 1000 --grants 1000000
+soak: programs servers peers newer-servers
+	$(PYTHON) -m soak --seed $(SEED)
+
+comparison: programs servers peers
+	$(PYTHON) -m campaign.comparison --seed $(SEED)
 
 bench: programs servers peers
 	$(PYTHON) -m bench $(ARGS)

@@ -2,6 +2,8 @@
 
 ZOOKEEPER := build/zookeeper
 ZOOKEEPER_PEERS := $(wildcard conformance/peers/zookeeper/*.java)
+REDISSON_PEERS := $(addprefix conformance/,peers/redisson/RedissonPeer.java \
+	peers/drivers/RedissonDriver.java drivers/java/Json.java)
 
 .PHONY: servers newer-servers peers
 
@@ -10,10 +12,14 @@ servers:
 		/usr/lib/postgresql:postgresql /usr/sbin/pgbouncer:pgbouncer /usr/sbin/mariadbd:mariadb-server-core \
 		my_print_defaults:mariadb-client-core unshare:util-linux
 
-peers: $(ZOOKEEPER)/ready build/redisson/RedissonPeer.class
+peers: $(ZOOKEEPER)/ready build/redisson/RedissonPeer.class build/peers/node-redlock.mjs
 
-build/redisson/RedissonPeer.class: conformance/peers/redisson/RedissonPeer.java $(JVM)/peers.path
-	$(JVM_JAVAC) -Xlint:-classfile,-path -cp "$$(cat $(JVM)/peers.path)" -d $(@D) $<
+# It finds its libraries in build/node_modules.
+build/peers/%.mjs: conformance/peers/drivers/%.mjs
+	install -D $< $@
+
+build/redisson/RedissonPeer.class: $(REDISSON_PEERS) $(JVM)/peers.path
+	$(JVM_JAVAC) -Xlint:-classfile,-path -cp "$$(cat $(JVM)/peers.path)" -d $(@D) $(REDISSON_PEERS)
 
 $(ZOOKEEPER)/class.path: conformance/peers/zookeeper/pom.xml
 	@scripts/need $(JVM_TOOLS)

@@ -15,6 +15,8 @@ from harness.fixtures import every_store
 def test_ctrl_c_ends_a_wait_and_withdraws_the_claim(run, rival):
     program = """
         import os, signal, threading, time, dlock
+        # A shell's background jobs start with it ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         client, sent = dlock.connect(), []
         def interrupt():
             sent.append(time.monotonic())

@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import Any
 from campaign import timeline
 from campaign.checker import check
 from campaign.deployments import DEPLOYMENTS
-from campaign.history import History
+from campaign.history import SEEN, History
 from campaign.run import run
 from harness.languages import LANGUAGES
 from harness.processes import spawn
@@ -32,37 +33,48 @@ def judge(history: History, keep: bool) -> dict[str, Any]:
     if violations or keep:
         page = timeline.keep(history, grants, violations, f"{history.deployment}-{history.seed}")
         lines.append(f"see {page}")
-    counts = {"runs": 1, "faults": len(history.faults), "calls": len(history.calls)}
+    injected = [fault.kind for fault in history.faults if SEEN not in fault.traits]
+    counts = {"runs": 1, "faults": len(injected), "calls": len(history.calls)}
     counts |= {"leases": len({id(it.call) for it in grants}), "grants": len(grants)}
     counts |= {"violations": len(violations)}
-    return {"counts": counts, "lines": lines}
+    kinds = {f"{history.deployment}: {kind}": injected.count(kind) for kind in history.kinds}
+    return {"counts": counts, "kinds": kinds, "lines": lines}
 
 
 def campaign(options: argparse.Namespace) -> int:
     """Each run is a process, with ports of its own."""
-    totals = Counter[str]()
-    jobs = ((name, seed) for seed in itertools.count(options.seed) for name in options.deployments)
+    totals, kinds = Counter[str](), Counter[str]()
+    numbers = itertools.count(options.seed * len(options.deployments))
 
-    def is_due(seed: int) -> bool:
+    def is_due(name: str, seed: int) -> bool:
         is_short = totals["faults"] < options.faults or totals["grants"] < options.grants
+        lacks_a_kind = any(it.startswith(f"{name}:") and not kinds[it] for it in list(kinds))
+        is_short |= options.every_kind and lacks_a_kind
         return seed == options.seed or (is_short and not totals["violations"])
 
     def serve(slot: int) -> None:
-        while is_due((job := next(jobs))[1]):
-            name, seed = job
+        for number in numbers:
+            seed, at = divmod(number, len(options.deployments))
+            if not any(is_due(name, seed) for name in options.deployments):
+                return
+            if not is_due(name := options.deployments[at], seed):
+                continue
             command = [sys.executable, "-m", "campaign", "--alone", "--seed", str(seed), name]
             command += ["--seconds", str(options.seconds), *["--keep"] * options.keep]
             command += [f"--only={kind}" for kind in options.only]
+            started = time.monotonic()
             child = spawn(
                 command,
                 stdout=subprocess.PIPE,
                 env=os.environ | {"PYTEST_XDIST_WORKER": f"gw{slot}"},
             )
             output = child.communicate()[0]
-            failed = {"counts": {"violations": 1}, "lines": ["the run itself failed"]}
+            failed = {"counts": {"violations": 1}, "kinds": {}, "lines": ["the run itself failed"]}
             report: Any = failed if child.returncode else json.loads(output)
             totals.update(report["counts"])
+            kinds.update(report["kinds"])
             figures = ", ".join(f"{count:,} {what}" for what, count in report["counts"].items())
+            figures += f" in {time.monotonic() - started:.0f} s"
             print(f"{name} --seed {seed}: {figures}", *report["lines"], sep="\n  ", flush=True)
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -78,6 +90,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=10, help="of faults in each run")
     parser.add_argument("--faults", type=int, default=0, help="go on until there are this many")
     parser.add_argument("--grants", type=int, default=0, help="likewise")
+    parser.add_argument("--every-kind", action="store_true", help="and each kind of fault has come")
     parser.add_argument("--only", action="append", default=[], help="a kind of fault")
     parser.add_argument("--keep", action="store_true", help="keep clean histories too")
     parser.add_argument("--judge", type=Path, help="check a kept history again")

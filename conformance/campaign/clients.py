@@ -31,7 +31,7 @@ class Process:
         self.number, self._history = len(history.languages), history
         history.languages.append(language.name)
         self.language, self.driver = language, driver.Driver(language, clock.wrapper)
-        self.client = 0
+        self.client = self.calls = 0
 
     @contextlib.contextmanager
     def calling(self, op: str, **given: Any) -> Iterator[tuple[Call, driver.Call]]:
@@ -45,6 +45,7 @@ class Process:
             raise Gone from cause
         call = Call(self.number, line.id, op, given, started)
         self._history.calls.append(call)
+        self.calls += 1
         yield call, line
         while not call.reply:
             try:
@@ -63,6 +64,9 @@ class Process:
     def end(self) -> None:
         status = self.driver.process.poll()
         output = self.driver.finish()
+        self._history.losses += (
+            [self.number, lease] for lease, times in list(self.driver.losses.items()) for _ in times
+        )
         if status is not None or output:
             who = f"process {self.number} ({self.language.name})"
             self._history.mishaps.append(f"{who} had the status {status}, and wrote {output!r}")
@@ -79,8 +83,11 @@ class Seat:
         self._connecting = threading.Lock()
         self.process = Process(history, language, self.clock)
 
-    def replace(self) -> None:
+    def end(self) -> None:
         self.process.end()
+
+    def replace(self) -> None:
+        self.end()
         self.process = Process(self._history, self.language, self.clock)
 
     def connected(self) -> Process:
@@ -93,6 +100,11 @@ class Seat:
                     raise Gone
                 process.client = call.id
             return process
+
+    def can_connect(self) -> bool:
+        with contextlib.suppress(Gone):
+            return bool(self.connected())
+        return False
 
     def __str__(self) -> str:
         return self.language.name

@@ -6,12 +6,13 @@ import heapq
 import itertools
 import random
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from campaign.clients import Seat
-from campaign.history import Fault, History
+from campaign.history import HASTENS, Fault, History
 from harness.proxy import Proxy
 
 #: A fault yields the seconds until its next step, and has undone itself when it ends.
@@ -28,7 +29,7 @@ class Kind:
     traits: tuple[str, ...] = ()
     #: It needs all its targets free of other faults, whichever it strikes.
     needs_all: bool = False
-    is_possible: Callable[[], bool] = lambda: True
+    is_possible: Callable[[Any], bool] = lambda _: True
 
 
 class Dice(random.Random):
@@ -36,7 +37,7 @@ class Dice(random.Random):
         super().__init__(seed)
         self.ttl = ttl
 
-    def __new__(cls, *_: object) -> Dice:
+    def __new__(cls, *_: object, **__: object) -> Dice:
         return super().__new__(cls)
 
     def span(self) -> float:
@@ -46,10 +47,13 @@ class Dice(random.Random):
 
 
 def inflict(history: History, kinds: list[Kind], dice: Dice, seconds: float) -> None:
-    """Returns once the last fault has ended. Processes that it starts die with its thread."""
-    end, order = time.monotonic() + seconds, itertools.count()
+    """Returns once the last fault has ended. Processes that it starts die with its thread.
+
+    Each kind comes once, in the order given, and then the dice choose.
+    """
+    next_start, order, untried = time.monotonic(), itertools.count(), deque(kinds)
+    end = next_start + seconds
     agenda: list[tuple[float, int, Fault, Steps, list[Any]]] = []
-    next_start = time.monotonic()
     while agenda or next_start < end:
         is_step = bool(agenda) and (agenda[0][0] <= next_start or next_start >= end)
         time.sleep(max(0, (agenda[0][0] if is_step else next_start) - time.monotonic()))
@@ -60,11 +64,14 @@ def inflict(history: History, kinds: list[Kind], dice: Dice, seconds: float) -> 
             else:
                 heapq.heappush(agenda, (time.monotonic() + pause, next(order), fault, steps, taken))
             continue
-        kind = dice.choice(kinds)
+        kind = untried[0] if untried else dice.choice(kinds)
         target = dice.choice(kind.targets)
         taken = list(kind.targets) if kind.needs_all else [target]
         busy = [it for *_, theirs in agenda for it in theirs]
-        if len(agenda) >= MOST_AT_ONCE or any(it in busy for it in taken) or not kind.is_possible():
+        is_free = len(agenda) < MOST_AT_ONCE and not any(it in busy for it in taken)
+        if is_free and untried:
+            untried.popleft()
+        if not (is_free and kind.is_possible(target)):
             next_start = time.monotonic() + 0.05
             continue
         fault = Fault(kind.name, str(target), time.monotonic(), traits=[*kind.traits])
@@ -88,10 +95,13 @@ def of_clients(seats: list[Seat], dice: Dice, pause: Callable[[Seat], None]) -> 
         seat.clock.set(dice.choice([-600, -1, 0, 1, 600]))
         yield seat.clock.LAG
 
+    # WebAssembly cannot tell a step forward from a sleep.
+    hasty = [seat for seat in seats if seat.language.name == "wasm"]
     return [
         Kind("kill a client", seats, kill),
         Kind("stop a client", seats, stop),
-        Kind("step a client's clock", seats, skew),
+        Kind("step a client's clock", [seat for seat in seats if seat not in hasty], skew),
+        *[Kind("step WebAssembly's clock", hasty, skew, (HASTENS,))] * bool(hasty),
     ]
 
 
@@ -116,9 +126,10 @@ def of_links(seats: list[Seat], dice: Dice) -> list[Kind]:
         yield dice.ttl * 1.3
         seat.link.heal()
 
+    narrow = kind("leave a client one server", lambda link: link.drop(dice.choice(link.targets)))
     return [
+        *[narrow] * any(seat.link and len(seat.link.targets) > 1 for seat in seats),
         kind("partition a client", Proxy.drop),
-        kind("leave a client one server", lambda link: link.drop(dice.choice(link.targets))),
         kind("refuse a client", Proxy.cut),
         kind("hold back requests", lambda link: link.hold("requests")),
         kind("hold back replies", lambda link: link.hold("replies")),

@@ -18,6 +18,10 @@ LOSES = "loses"
 TELLS = "tells"
 #: The documentation puts it outside the guarantees, so only the tokens' order is promised.
 OUTSIDE = "outside"
+#: The process that it strikes may give up its leases early.
+HASTENS = "hastens"
+#: It was not injected, but seen to happen.
+SEEN = "seen"
 
 
 @dataclass
@@ -80,6 +84,10 @@ class History:
     languages: list[str] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
+    #: The kinds of fault that the deployment can have.
+    kinds: list[str] = field(default_factory=list)
+    #: The process and the lease of each loss callback.
+    losses: list[list[int]] = field(default_factory=list)
     #: When the last fault ended, and the names that each living process then had to lock.
     healed: float = NEVER
     survivors: list[int] = field(default_factory=list)
@@ -91,13 +99,13 @@ class History:
     def having(self, *ops: str) -> Iterator[Call]:
         return (call for call in self.calls if call.op in ops)
 
-    def is_disturbed(self, start: float, end: float, trait: str | None = None) -> bool:
-        """Whether a fault with the trait, or any fault, may have had an effect in that time."""
-        return any(
-            fault.start <= end and start <= fault.end + self.settling
+    def disturbances(self, start: float, end: float, trait: str) -> list[Fault]:
+        """The faults with the trait that may have had an effect in that time."""
+        return [
+            fault
             for fault in self.faults
-            if trait is None or trait in fault.traits
-        )
+            if trait in fault.traits and fault.start <= end and start <= fault.end + self.settling
+        ]
 
     def save(self, path: Path) -> None:
         path.write_bytes(gzip.compress(json.dumps(self, default=vars).encode(), 1))

@@ -153,12 +153,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a part of the mutants' names")
     parser.add_argument("--seed", type=int, default=1)
-    options, survivors = parser.parse_args(), 0
-    for mutant in (mutant for mutant in MUTANTS if options.pattern in mutant.name):
+    options, caught = parser.parse_args(), 0
+    chosen = [mutant for mutant in MUTANTS if options.pattern in mutant.name]
+    for mutant in chosen:
         verdict = hunt(mutant, options.seed)
-        survivors += verdict is None
+        caught += verdict is not None
         print(f"{mutant.name}: {verdict or 'NOT CAUGHT'}", flush=True)
-    return int(survivors > 0)
+    print(f"{caught} of {len(chosen)} caught")
+    return int(caught < len(chosen) or not chosen)
 
 
 if __name__ == "__main__":

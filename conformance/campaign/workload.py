@@ -22,8 +22,8 @@ COOL = [f"cool{number}" for number in range(1024)]
 #: Names of the user's data start with this, and are no leftovers.
 DATA = "data-"
 ELECTION, JOB = "election", f"{DATA}job"
-CONTENDED = [*LONG, *HOT, ELECTION]
-NAMES = [*CONTENDED, JOB, *COOL]
+CONTENDED = [*LONG, *HOT, ELECTION, JOB]
+NAMES = [*CONTENDED, *COOL]
 
 _numbers = itertools.count()
 
@@ -59,9 +59,15 @@ class Worker:
         return call
 
     def is_valid(self, claim: Call) -> bool:
-        return bool(self.call("state", lease=claim.id).reply["valid"])
+        return bool(self.call("state", lease=claim.id).reply.get("valid"))
 
-    def hold(self, claim: Call, seconds: float, during: Callable[[], object] | None = None) -> None:
+    def hold(
+        self,
+        claim: Call,
+        seconds: float,
+        during: Callable[[], object] | None = None,
+        pause: float = 0.04,
+    ) -> None:
         """Keeps the lease, if there is one, checking it often. `during` does not heed a loss."""
         if claim.reply.get("token") is None:
             return
@@ -70,7 +76,7 @@ class Worker:
             during()
             is_valid = self.is_valid(claim)
         while is_valid and time.monotonic() < end and not self.over.is_set():
-            time.sleep(min(seconds, 0.04))
+            time.sleep(min(seconds, pause))
             is_valid = self.is_valid(claim)
         self.call("release", lease=claim.id, wait=self.chance(0.9))
 
@@ -78,6 +84,7 @@ class Worker:
         if "cells" in self.offers:
             name, token = f"{DATA}{claim.given['name']}", claim.reply["token"]
             self.call("set", name=name, value=unique(), token=token)
+            self.call("get", name=name)
 
     def steady(self) -> None:
         claim = self.call("acquire", name=self.dice.choice(LONG), label=unique())

@@ -49,6 +49,9 @@ class Driver:
     def _read(self) -> None:
         assert self.process.stdout
         for line in self.process.stdout:
+            # The process was killed while it wrote.
+            if not line.endswith("\n"):
+                break
             message = json.loads(line)
             if "lost" in message:
                 self.losses.setdefault(message["lost"], []).append(message["at"])

@@ -7,6 +7,7 @@ It names the capabilities, the backend or the language that it needs with `@pyte
 from __future__ import annotations
 
 import itertools
+import os
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -23,6 +24,7 @@ Case = tuple[Backend, tuple[Language, ...]]
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--mixes", choices=["turns", "languages", "pairs"], default="turns")
     parser.addoption("--languages", help="only these drivers, with commas between")
+    parser.addoption("--seed", type=int, default=0, help="shifts the languages' turns")
     parser.addoption("--soak", action="store_true", help="run the long forms of scenarios")
 
 
@@ -57,11 +59,15 @@ def cases(needs: set[str], size: int, breadth: str, turn: int) -> Iterator[Case]
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if hasattr(config, "workerinput"):
+        # Linux shares the cores out by session, so one scenario's load cannot starve another.
+        os.setsid()
     if chosen := config.getoption("--languages"):
         LANGUAGES[:] = [language for language in LANGUAGES if language.name in chosen.split(",")]
     config.addinivalue_line("markers", "needs(*capabilities): what a scenario needs")
     config.addinivalue_line("markers", "heavy: runs on a store's variants only with --soak")
     config.addinivalue_line("markers", "soak: runs only with --soak")
+    config.addinivalue_line("markers", "long: given to each test that --soak adds or lengthens")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -69,24 +75,27 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     for fixture, size in (("world", 2), ("solo", 1)):
         if fixture not in metafunc.fixturenames:
             continue
-        turn = zlib.crc32(metafunc.definition.name.encode())
+        turn = zlib.crc32(metafunc.definition.name.encode()) + metafunc.config.getoption("--seed")
         chosen = list(cases(needs, size, metafunc.config.getoption("--mixes"), turn))
         assert chosen or metafunc.config.getoption("--languages"), f"nothing has {needs}"
         ids = ["-".join([backend.name, *(each.name for each in mix)]) for backend, mix in chosen]
         metafunc.parametrize(fixture, chosen, ids=ids, indirect=True)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
     """Applies the marks that single parameters may have too."""
 
     def is_suited(item: pytest.Function) -> bool:
         given = item.callspec.params if hasattr(item, "callspec") else {}
         case: Any = given.get("world") or given.get("solo")
-        if not isinstance(case, tuple):
-            return True
-        marks = {mark.name for mark in item.iter_markers()}
-        is_long = "soak" in marks or ("heavy" in marks and case[0].is_variant)
-        return suits(case, needs_of(item)) and (config.getoption("--soak") or not is_long)
+        marks, is_case = {mark.name for mark in item.iter_markers()}, isinstance(case, tuple)
+        is_extra = "soak" in marks or ("heavy" in marks and is_case and case[0].is_variant)
+        if is_extra or "soak" in item.fixturenames:
+            item.add_marker("long")
+        if is_extra and not config.getoption("--soak"):
+            return False
+        return not is_case or suits(case, needs_of(item))
 
     items[:] = filter(is_suited, items)
 

@@ -8,7 +8,7 @@ import math
 import socket
 import threading
 import time
-from queue import SimpleQueue
+from queue import Queue
 
 #: The seconds after which one end of a silent connection learns that the other has gone.
 LINGER = 30
@@ -111,6 +111,13 @@ class Proxy:
         for connection in self._connections:
             connection.silent = True
 
+    def readmit(self, source: str) -> None:
+        """Ends the shunning of an address, and closes its connections, which have lost bytes."""
+        self.shunned.discard(source)
+        for connection in self._connections:
+            if connection.source == source:
+                connection.close()
+
     def lose_next_reply(self, how: str) -> None:
         """Loses one reply, leaving its connection "closed" or "silent"."""
         self._lose_reply = how
@@ -144,9 +151,9 @@ class Proxy:
                 connection.close()
             for direction, ends in (("requests", (client, server)), ("replies", (server, client))):
                 ends[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                chunks: SimpleQueue[tuple[float, bytes]] = SimpleQueue()
-                for work, end in zip((self._read, self._write), ends, strict=True):
-                    arguments = (connection, direction, end, chunks)
+                chunks: Queue[tuple[float, bytes]] = Queue()
+                for work, *used in ((self._read, *ends), (self._write, ends[1])):
+                    arguments = (connection, direction, *used, chunks)
                     threading.Thread(target=work, args=arguments, daemon=True).start()
 
     def _read(
@@ -154,7 +161,8 @@ class Proxy:
         connection: _Connection,
         direction: str,
         source: socket.socket,
-        chunks: SimpleQueue[tuple[float, bytes]],
+        target: socket.socket,
+        chunks: Queue[tuple[float, bytes]],
     ) -> None:
         with contextlib.suppress(OSError):
             while chunk := source.recv(65536):
@@ -169,7 +177,14 @@ class Proxy:
                 connection.silent |= connection.source in self.shunned
                 for theirs, ours in self._disguises if direction == "replies" else ():
                     chunk = chunk.replace(theirs, ours)
-                if not connection.silent:
+                if connection.silent:
+                    continue
+                is_kept = self.delay or not self._flowing[direction].is_set()
+                if not (is_kept or chunks.unfinished_tasks or connection.allowance < math.inf):
+                    # It saves waking the other thread, which meets any error again.
+                    with contextlib.suppress(OSError):
+                        chunk = chunk[target.send(chunk, socket.MSG_DONTWAIT) :]
+                if chunk:
                     chunks.put((time.monotonic() + self.delay, chunk))
         chunks.put((0, b""))
         connection.leave()
@@ -179,7 +194,7 @@ class Proxy:
         connection: _Connection,
         direction: str,
         target: socket.socket,
-        chunks: SimpleQueue[tuple[float, bytes]],
+        chunks: Queue[tuple[float, bytes]],
     ) -> None:
         with contextlib.suppress(OSError):
             while True:
@@ -193,6 +208,7 @@ class Proxy:
                 if not chunk:
                     break
                 target.sendall(chunk)
+                chunks.task_done()
             if connection.silent:
                 time.sleep(LINGER)
             target.shutdown(socket.SHUT_WR)

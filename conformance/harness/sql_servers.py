@@ -74,12 +74,18 @@ class SqlServer(contextlib.ExitStack):
 class PostgresServer(SqlServer):
     scheme, user = "postgres", "postgres"
 
-    def __init__(self, **settings: object) -> None:
+    def __init__(self, primary: PostgresServer | None = None, **settings: object) -> None:
+        """With a `primary`, it is a standby of that."""
         super().__init__()
         self.folder.chmod(0o777)
         self.data = self.folder / "data"
-        create = [program("initdb"), "-D", str(self.data), "-U", self.user, "-A", "trust", "-N"]
-        subprocess.run([*NOT_ROOT, *create, "--no-locale", "-E", "LATIN1"], check=True, **QUIET)
+        if primary:
+            create = [program("pg_basebackup"), "--write-recovery-conf", "--checkpoint=fast"]
+            create += ["-h", "127.0.0.1", "-p", str(primary.port)]
+        else:
+            create = [program("initdb"), "-A", "trust", "--no-locale", "-E", "LATIN1"]
+        create += ["-D", str(self.data), "-U", self.user, "--no-sync"]
+        subprocess.run([*NOT_ROOT, *create], check=True, **QUIET)
         # Without System V or POSIX memory, a killed server leaves next to nothing behind.
         settings = {
             "fsync": "off",

@@ -6,7 +6,7 @@ import pytest
 
 from campaign import mutants
 from campaign.checker import check
-from campaign.history import LOSES, NEVER, OUTSIDE, TELLS, Call, Fault, History
+from campaign.history import HASTENS, LOSES, NEVER, OUTSIDE, TELLS, Call, Fault, History
 from campaign.timeline import draw
 
 ids = itertools.count(1)
@@ -45,8 +45,8 @@ def plain(op, started, at, result=None, **given):
     return [call(op, started, at, {"result": result}, **given)]
 
 
-def fault(*traits):
-    return [Fault("trouble", "server", 1.5, 1.6, list(traits))]
+def fault(*traits, process=None):
+    return [Fault("trouble", "server", 1.5, 1.6, list(traits), process)]
 
 
 def history_of(parts, **fields):
@@ -80,6 +80,14 @@ CASES = {
     "a fault that is no excuse": (
         "exclusion",
         lambda bad: [lease(1, 1, 3), lease(2, 2, 3), fault(TELLS if bad else OUTSIDE)],
+    ),
+    "claims that came after the fault": (
+        "exclusion",
+        lambda bad: [lease(1, 1 + bad, 3), lease(2, 2.2, 3), fault(OUTSIDE)],
+    ),
+    "a promise broken by another's clock": (
+        "told first",
+        lambda bad: [lease(1, 1, 1.1, 1.8), lease(2, 2, 3), fault(HASTENS, process=int(bad))],
     ),
     "a broken promise": (
         "told first",
@@ -170,6 +178,14 @@ CASES = {
         "cells",
         lambda bad: [put("x", 1, 3, 1, token=8), put("y", 2, 3, 2, token=8 - bad)],
     ),
+    "a fence that gives way to a write with no reply": (
+        "cells",
+        lambda bad: [
+            put("x", 1, 2, 1, token=8),
+            put("y", 2, 3, "Unavailable", token=8 - bad),
+            get(3, 4, "y", 2),
+        ],
+    ),
     "a deleted value": (
         "cells",
         lambda bad: [put("x", 1, 1.1, 1), plain("delete", 2, 3), get(2.5 + bad, 4, "x", 1)],
@@ -233,7 +249,14 @@ def test_a_run_must_recover_leave_nothing_and_do_enough():
     assert broken([lease(1, 4, 7)], **ending) == {"progress"}
     assert broken([], leftovers=["a"], mishaps=["a crash"]) == {"leftovers", "mishap"}
     [lack] = check(history_of([lease(1, 1, 2)]))[1]
-    assert lack.text == "too few faults, grants in rust, hand-overs"
+    assert lack.text == "too few faults, grants in rust, hand-overs, renewed leases"
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_a_loss_has_one_callback(count):
+    calls = then(lease(1, 1, 2), "state", 3, LOST)
+    rules = broken([calls], survivors=[0], losses=[[0, calls[0].id]] * count)
+    assert rules == (set() if count == 1 else {"callbacks"})
 
 
 def test_a_history_is_kept_whole_and_drawn_with_its_text_escaped(tmp_path):

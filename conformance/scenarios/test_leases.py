@@ -53,7 +53,14 @@ def test_a_timeout_names_the_holder_and_leaves_no_claim(world):
 
 
 def test_the_shortest_timeout_gets_a_free_lock(solo):
-    assert solo.client().acquire("job", timeout=0.0004).valid
+    client = solo.client()
+    # It waits a quarter of a second for an answer, which a server that is cold or busy may miss.
+    for name in "abc":
+        if (reply := client.start(name, timeout=0.0004).future.result(30)).get("token"):
+            return
+        assert "did not answer in time" in reply["message"]
+        assert reply["at"] - reply["started"] > 0.25
+    pytest.fail("the store never answered in time")
 
 
 def test_odd_names_are_distinct_locks(world):

@@ -138,7 +138,7 @@ def test_a_read_through_a_lagging_follower_sees_an_acknowledged_write(solo):
 
 def test_a_client_refuses_more_than_a_session_can_carry_and_its_death_harms_nothing(solo):
     servers = ensemble(solo)
-    client, other = (connect(solo, solo.driver(), servers.servers, ttl=8) for _ in range(2))
+    client, other = (connect(solo, solo.driver(), servers.servers, ttl) for ttl in (12, 30))
     bystander, leader = other.acquire("bystander"), servers.having("leader")
     names = [f"{number:03}{'é' * 250}" for number in range(1000)]
     held = []

@@ -15,6 +15,7 @@ RULES = [
     leases.told_first,
     leases.token_order,
     leases.lost_for_good,
+    leases.callbacks,
     leases.re_entry,
     leases.arrival_order,
     cells.linearizable,

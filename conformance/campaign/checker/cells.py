@@ -20,7 +20,7 @@ Flaws = Iterator[tuple[Call, str]]
 def lives(history: History, calls: list[Call]) -> list[list[Call]]:
     """Splits calls where the store may have lost its data, and drops those near such a time."""
     losses = sorted(fault.start for fault in history.faults if LOSES in fault.traits)
-    clear = [it for it in calls if not history.is_disturbed(it.started, it.at, LOSES)]
+    clear = [it for it in calls if not history.disturbances(it.started, it.at, LOSES)]
     return list(grouped(clear, lambda call: bisect.bisect(losses, call.started)).values())
 
 
@@ -91,10 +91,14 @@ def _conditions(life: list[Call], known: list[Call], everything: list[Call]) -> 
             rivals = (it for it in writes if it is not call and _may_land(it, since, call.at))
             if all(it.succeeded and it.result == expected for it in rivals):
                 yield call, "no other write came between"
-    fenced = sorted((call for call in known if "token" in call.given), key=version)
-    for earlier, call in pairwise(fenced):
-        if call.given["token"] < earlier.given["token"]:
-            yield call, f"token {earlier.given['token']} had written"
+    # A write whose reply was lost is known from a read of its value.
+    tokens = {it.given["value"]: it.given["token"] for it in writes if "token" in it.given}
+    landings = sorted(known, key=version)
+    values = (it.result["value"] if it.op == "get" else it.given.get("value") for it in landings)
+    fenced = [(tokens[it], call) for it, call in zip(values, landings, strict=True) if it in tokens]
+    for (earlier, _), (token, call) in pairwise(fenced):
+        if token < earlier:
+            yield call, f"token {earlier} had written"
 
 
 def _absences(life: list[Call], everything: list[Call]) -> Flaws:

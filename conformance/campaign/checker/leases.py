@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import bisect
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 
 from campaign.checker.grants import SHARED, Grant, conflict, grouped
-from campaign.history import NEVER, OUTSIDE, TELLS, History, Violation
+from campaign.history import HASTENS, NEVER, OUTSIDE, TELLS, History, Violation
 
 Found = Iterator[Violation]
 
@@ -26,10 +27,16 @@ def _overlaps(
             modes = [SHARED if it.downgraded <= now else it.mode for _, it in holders]
             is_full = 0 < grant.mode <= len(holders)
             is_wrong = is_full or any(conflict(grant.mode, mode) for mode in modes)
-            if is_wrong and not history.is_disturbed(now, now, OUTSIDE):
+            if is_wrong and not _is_excused(history, [grant, *(it for _, it in holders)]):
                 others = ", ".join(f"{it} for {last - now:.3f} s more" for last, it in holders)
                 yield Violation(rule, now, f"{grant} was granted beside {others}", name)
             holders.append((until, grant))
+
+
+def _is_excused(history: History, overlapping: list[Grant]) -> bool:
+    """A fault that is outside the guarantees excuses only the claims that it can have touched."""
+    now, asked = overlapping[0].granted, min(grant.asked for grant in overlapping)
+    return any(asked <= fault.end for fault in history.disturbances(now, now, OUTSIDE))
 
 
 def exclusion(history: History, grants: list[Grant]) -> Found:
@@ -47,11 +54,13 @@ def told_first(history: History, grants: list[Grant]) -> Found:
     cut_short = {id(grant.call) for grant in grants if (grant.name, grant.token) in revoked}
 
     def end(grant: Grant) -> float:
-        release = grant.release
+        release, span = grant.release, (grant.asked, grant.promised)
+        if any(it.process == grant.call.process for it in history.disturbances(*span, HASTENS)):
+            return grant.seen_valid
         is_silent = release is None or release.at == NEVER or not release.given["wait"]
         was_told = release and re.search("no longer has it|another name", str(release.reply))
         if (is_silent or was_told) and (
-            id(grant.call) in cut_short or history.is_disturbed(grant.asked, grant.promised, TELLS)
+            id(grant.call) in cut_short or history.disturbances(*span, TELLS)
         ):
             return grant.seen_valid
         return grant.promised
@@ -86,7 +95,7 @@ def token_order(history: History, grants: list[Grant]) -> Found:
         grant
         for grant in grants
         if grant.seen_valid > grant.granted
-        and not history.is_disturbed(grant.granted, grant.granted, OUTSIDE)
+        and not history.disturbances(grant.granted, grant.granted, OUTSIDE)
     ]
     yield from _falling(valid, lambda grant: grant.granted)
 
@@ -101,6 +110,17 @@ def lost_for_good(history: History, grants: list[Grant]) -> Found:
                 yield Violation("lost for good", at, f"{grant} came back", grant.name)
 
 
+def callbacks(history: History, grants: list[Grant]) -> Found:
+    """A process that has lived to the end has had one callback for each lease that it saw lost."""
+    calls = Counter(map(tuple, history.losses))
+    for grant in grants:
+        count, is_lost = calls[grant.call.process, grant.call.id], False
+        if grant.call.process in history.survivors:
+            is_lost = not all(check.reply["valid"] for check in grant.checks)
+        if not is_lost <= count <= 1:
+            yield Violation("callbacks", grant.granted, f"{grant} had {count}", grant.name)
+
+
 def re_entry(history: History, grants: list[Grant]) -> Found:
     """An owner whose lease is valid gets the same token again."""
     outers = {(grant.call.process, grant.call.id): grant for grant in grants}
@@ -113,20 +133,26 @@ def re_entry(history: History, grants: list[Grant]) -> Found:
 def arrival_order(history: History, grants: list[Grant]) -> Found:
     """A claim that was seen in the queue is granted before a conflicting one that starts later.
 
-    A waiter whose claim lapses goes to the back, so only short waits away from faults are judged.
+    A waiter goes to the back if its claim lapses or is revoked, or if it comes for its grant too
+    late. So only short waits, away from faults, are judged.
     """
     if not history.is_fair:
         return
     seen: dict[str, float] = {}
+    tokens: dict[str, set[int]] = {}
     for call in history.having("inspect"):
         for claim in call.result or ():
+            tokens.setdefault(claim["label"], set()).add(claim.get("token") or 0)
             seen[claim["label"]] = min(call.at, seen.get(claim["label"], NEVER))
     for name, named in grouped(grants, lambda grant: grant.name).items():
         times = [grant.granted for grant in named]
         for first in named:
-            queued = seen.get(first.call.given.get("label", ""), NEVER)
-            is_brief = queued < first.granted < first.asked + history.ttl / 2
-            if not is_brief or "names" in first.call.given or _was_faulty(history, first):
+            given = first.call.given
+            queued = seen.get(label := given.get("label", ""), NEVER)
+            patience = min(history.ttl / 2, given.get("timeout", NEVER))
+            if not queued < first.granted < first.asked + patience or _was_faulty(history, first):
+                continue
+            if given.keys() & {"names", "max_hold"} or tokens[label] - {0, first.token}:
                 continue
             span = slice(
                 *(bisect.bisect(times, at) for at in (queued, first.granted + history.ttl))

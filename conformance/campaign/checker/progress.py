@@ -50,8 +50,9 @@ def cleanliness(history: History, _: list[Grant]) -> Iterator[Violation]:
 
 
 def enough(history: History, grants: list[Grant]) -> Iterator[Violation]:
-    """What comes after the faults does not count."""
-    tested = [it for it in grants if it.granted < min(it.seen_valid, history.healed)]
+    """What comes before the faults, or after them, does not count."""
+    first = min((fault.start for fault in history.faults), default=NEVER)
+    tested = [it for it in grants if first < it.granted < min(it.seen_valid, history.healed)]
     counts = Counter(history.languages[grant.call.process] for grant in tested)
     hand_overs = sum(
         after.asked < before.seen_valid and before.call.process != after.call.process
@@ -60,5 +61,7 @@ def enough(history: History, grants: list[Grant]) -> Iterator[Violation]:
     )
     lacks = [f"grants in {it}" for it in set(history.languages) if counts[it] < LEAST_GRANTS_EACH]
     lacks += ["hand-overs"] * (hand_overs < LEAST_HAND_OVERS) + ["faults"] * (not history.faults)
+    if not any(max(first, it.granted + history.ttl) < it.seen_valid for it in grants):
+        lacks.append("renewed leases")
     if lacks:
         yield Violation("too little", history.healed, f"too few {', '.join(sorted(lacks))}")

@@ -18,7 +18,7 @@ def cooldowns(history: History, grants: list[Grant]) -> Iterator[Violation]:
         for life in lives(history, named):
             for first, second in pairwise(life):
                 gap = max(second.at - first.started, first.at - second.started)
-                is_outside = history.is_disturbed(first.started, second.at, OUTSIDE)
+                is_outside = history.disturbances(first.started, second.at, OUTSIDE)
                 if gap < first.given["cooldown"] - margin and not is_outside:
                     yield Violation("once", second.at, f"it ran twice in {gap:.3f} s", name)
 

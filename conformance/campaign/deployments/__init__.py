@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from campaign.deployments.base import Deployment
-from campaign.deployments.redis import Cluster, Redlock, Sentinel, Single
+from campaign.deployments.redis import Redlock, Single
+from campaign.deployments.replicated import Cluster, Sentinel
 from campaign.deployments.sql import MySql, Postgres, Sqlite
 from campaign.deployments.zookeeper import Ensemble
 

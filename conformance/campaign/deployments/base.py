@@ -11,7 +11,7 @@ from typing import Any
 
 from campaign.clients import Seat
 from campaign.faults import Dice, Kind, Steps
-from campaign.history import OUTSIDE
+from campaign.history import OUTSIDE, History
 from harness.clocks import Clock
 from harness.proxy import Proxy
 
@@ -34,12 +34,12 @@ class Deployment(contextlib.ExitStack):
     name: str
     #: Seconds, beyond a `ttl`, in which the store gets over a fault.
     recovery = 1.0
-    #: What a server's stop or restart may do to its data.
+    #: What a server's stop may do.
     traits: tuple[str, ...] = ()
 
-    def __init__(self, folder: Path, dice: Dice) -> None:
+    def __init__(self, folder: Path, dice: Dice, history: History) -> None:
         super().__init__()
-        self.folder, self.dice = folder, dice
+        self.folder, self.dice, self.history = folder, dice, history
         self.nodes: list[Node] = []
         self.links: list[Proxy] = []
 

@@ -8,6 +8,7 @@ import signal
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pymysql
 
@@ -16,20 +17,36 @@ from campaign.deployments.base import Deployment, Node
 from campaign.faults import Kind, Steps
 from campaign.history import OUTSIDE, TELLS
 from harness import databases
+from harness.clocks import Clock
+from harness.processes import until
 from harness.proxy import Proxy
 from harness.sql_servers import NOT_ROOT, MySqlServer, PostgresServer, SqlServer
 
 
 class Sql(Deployment):
-    product: type[SqlServer]
     recovery = 3
 
-    def start(self) -> None:
-        self.server, clock = self.product(), self.clock()
+    def make(self, primary: Any = None) -> SqlServer:
+        """A server that has not started: the first, or a standby of `primary`."""
+        raise NotImplementedError
+
+    def synchronize(self, standby: SqlServer) -> None:
+        """Has every commit, from the first, be on the standby before it is acknowledged."""
+        raise NotImplementedError
+
+    def promote(self, standby: SqlServer) -> None:
+        raise NotImplementedError
+
+    def launch(self, server: SqlServer, clock: Clock) -> SqlServer:
         # libfaketime cannot follow a change of user.
-        at = len(NOT_ROOT) if self.server.command[0] == "setpriv" else 0
-        self.server.command[at:at] = clock.wrapper
-        self.add(self.enter_context(self.server), clock)
+        at = len(NOT_ROOT) if server.command[0] == "setpriv" else 0
+        server.command[at:at] = clock.wrapper
+        return self.enter_context(server)
+
+    def start(self) -> None:
+        clock = self.clock()
+        self.server = self.launch(self.make(), clock)
+        self.add(self.server, clock)
         self.database = self.enter_context(databases.database(self.server, "table"))
 
     def route(self) -> tuple[str, Proxy | None]:
@@ -45,6 +62,17 @@ class Sql(Deployment):
         self.server.start()
         self.database.admin = self.server.connect(self.database.name)
 
+    def fail_over(self, node: Node) -> Steps:
+        old, new = self.server, self.launch(self.make(self.server), node.clock)
+        self.synchronize(new)
+        yield 0.3
+        old.kill()
+        self.promote(new)
+        self.server = node.server = new
+        self.database.admin = new.connect(self.database.name)
+        for link in self.links:
+            link.retarget(old.port, new.port)
+
     def end_sessions(self, _: Node) -> Steps:
         raise NotImplementedError
 
@@ -58,6 +86,7 @@ class Sql(Deployment):
         return [
             *self.common_faults(),
             Kind("restart a server", self.nodes, self.restart),
+            Kind("fail over", self.nodes, self.fail_over),
             Kind("end the sessions", self.nodes, self.end_sessions),
             Kind("delete the claims", self.nodes, self.delete_claims, (TELLS, OUTSIDE)),
             self.clock_jump(),
@@ -65,7 +94,23 @@ class Sql(Deployment):
 
 
 class Postgres(Sql):
-    name, product = "postgres", PostgresServer
+    name = "postgres"
+
+    def make(self, primary: Any = None) -> SqlServer:
+        return PostgresServer(primary)
+
+    def synchronize(self, standby: SqlServer) -> None:
+        run = self.database.run
+        run("ALTER SYSTEM SET synchronous_standby_names = '*'")
+        run("SELECT pg_reload_conf()")
+        query = "SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'"
+        until(lambda: run(query), 60, "a synchronous standby")
+        # It waits for the standby to have this commit, and so all before it.
+        run("COMMENT ON SCHEMA public IS 'synchronized'")
+
+    def promote(self, standby: SqlServer) -> None:
+        with standby.connect() as admin:
+            assert admin.execute("SELECT pg_promote()").fetchone() == (True,)
 
     def stop(self, node: Node) -> Steps:
         pid = node.server.process.pid
@@ -86,7 +131,42 @@ class Postgres(Sql):
 
 
 class MySql(Sql):
-    name, product = "mysql", MySqlServer
+    name = "mysql"
+
+    def make(self, primary: Any = None) -> SqlServer:
+        server = MySqlServer(
+            log_bin="log",
+            log_slave_updates=1,
+            rpl_semi_sync_slave_enabled=1,
+            rpl_semi_sync_master_wait_point="AFTER_SYNC",
+            rpl_semi_sync_master_timeout=600_000,
+        )
+        server.command.append(f"--server-id={server.port}")
+        return server
+
+    def synchronize(self, standby: SqlServer) -> None:
+        run = self.database.run
+        with standby.connect() as admin, admin.cursor() as cursor:
+            source = f"MASTER_HOST='127.0.0.1', MASTER_PORT={self.server.port}, MASTER_USER='root'"
+            cursor.execute(f"CHANGE MASTER TO {source}")
+            cursor.execute("START SLAVE")
+        until(lambda: _replication(standby)["Read_Master_Log_Pos"] > 4, 60, "replication")
+        run("SET GLOBAL rpl_semi_sync_master_enabled = 1")
+        # It waits for the standby to have this commit, and so all before it.
+        run("ALTER DATABASE COMMENT 'synchronized'")
+
+    def promote(self, standby: SqlServer) -> None:
+        def has_applied_all() -> bool:
+            state = _replication(standby)
+            assert not state["Last_SQL_Error"], state["Last_SQL_Error"]
+            read = state["Master_Log_File"], state["Read_Master_Log_Pos"]
+            applied = state["Relay_Master_Log_File"], state["Exec_Master_Log_Pos"]
+            return state["Slave_IO_Running"] != "Yes" and read == applied
+
+        until(has_applied_all, 60, "the end of the relay log")
+        with standby.connect() as admin, admin.cursor() as cursor:
+            cursor.execute("STOP SLAVE")
+            cursor.execute("RESET SLAVE ALL")
 
     def end_sessions(self, _: Node) -> Steps:
         others = "db = DATABASE() AND id <> CONNECTION_ID()"
@@ -97,6 +177,12 @@ class MySql(Sql):
             with contextlib.suppress(pymysql.Error):
                 self.database.run(f"KILL {id}")
         yield 0
+
+
+def _replication(standby: SqlServer) -> Any:
+    with standby.connect() as admin, admin.cursor(pymysql.cursors.DictCursor) as cursor:
+        cursor.execute("SHOW SLAVE STATUS")
+        return cursor.fetchone()
 
 
 class Sqlite(Deployment):

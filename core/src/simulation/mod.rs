@@ -1,6 +1,6 @@
 //! Real clients on a fake clock, against a store behind a faulty network. A seed replays a run.
 //!
-//! `DLOCK_SEEDS` sets how many seeds run, and `DLOCK_SEED` picks one.
+//! `DLOCK_SEED` picks one seed, or the first of `DLOCK_SEEDS`.
 
 mod cells;
 mod network;
@@ -182,12 +182,13 @@ fn run(seed: u64) -> u32 {
 #[test]
 fn no_faults_make_two_valid_leases_or_repeat_a_write() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let seeds =
-        number("DLOCK_SEED").map_or(0..number("DLOCK_SEEDS").unwrap_or(300), |seed| seed..seed + 1);
+    let (first, count) = number("DLOCK_SEED").map_or((0, 300), |seed| (seed, 1));
+    let count = number("DLOCK_SEEDS").unwrap_or(count);
     let mut losses = 0;
-    for seed in seeds.clone() {
+    for seed in first..first + count {
         losses +=
             std::panic::catch_unwind(|| run(seed)).unwrap_or_else(|_| panic!("DLOCK_SEED={seed}"));
     }
-    assert!(losses as usize >= seeds.count() / 2, "the faults were too mild to prove anything");
+    assert!(u64::from(losses) >= count / 2, "the faults were too mild to prove anything");
+    println!("{count} seeds");
 }
