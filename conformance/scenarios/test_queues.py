@@ -118,3 +118,19 @@ def test_a_cancel_at_any_step_leaves_the_lease_with_the_caller_or_nobody(solo):
             outcomes.add(failure.kind)
     assert b.acquire("job", timeout=5)
     assert outcomes == {"granted", "Cancelled"}
+
+
+@pytest.mark.needs("downgrade", "network", "rust")
+def test_a_release_that_leaves_only_a_reader_waits_for_the_store(solo):
+    a, b = solo.client(connect_timeout=2), solo.client()
+    writers = [a.acquire(name) for name in ("slow", "cut")]
+    for name, writer in zip(("slow", "cut"), writers, strict=True):
+        a.acquire(name, shared=True, owner=writer)
+    a.link.delay = 0.1
+    writers[0].release()
+    assert b.try_acquire("slow", shared=True)
+    a.link.delay = 0
+    a.link.cut()
+    writers[1].release()
+    a.link.heal()
+    assert b.acquire("cut", shared=True, timeout=10)

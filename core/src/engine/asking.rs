@@ -12,7 +12,7 @@ use crate::{Error, Result};
 pub(super) struct Query {
     name: Arc<str>,
     question: Arc<Question>,
-    call: Option<CallId>,
+    pub call: Option<CallId>,
     was_sent: bool,
 }
 
@@ -44,12 +44,13 @@ impl Engine {
         name: Arc<str>,
         question: Arc<Question>,
         call: Option<CallId>,
-    ) {
+    ) -> ClaimId {
         self.last_claim += 1;
         self.queries.insert(self.last_claim, Query { name, question, call, was_sent: false });
         if self.is_up() {
             self.outbox.push_query(self.last_claim);
         }
+        self.last_claim
     }
 
     /// Nobody awaits the answer any more. Only a downgrade goes on.

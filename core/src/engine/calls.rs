@@ -36,6 +36,8 @@ pub(super) enum Purpose {
     /// `max_hold`. It has no claim, and starts over if the caller returns.
     Missed(Attempt),
     Release(ClaimId),
+    /// A release that has left only readers, and awaits this query, the downgrade.
+    Share(ClaimId),
     Ask(ClaimId),
     Listen(Arc<str>),
     Close,
@@ -142,7 +144,10 @@ impl Engine {
     /// Records the outcome of a call that no claim refers to any more.
     pub(super) fn finish(&mut self, id: CallId, outcome: Result<Outcome>) {
         self.set_due(id, Instant::NEVER);
-        self.calls[id].purpose = Purpose::Finished(outcome);
+        let purpose = &mut self.calls[id].purpose;
+        // Like any release, it has not failed if the store is unreachable: it is retried.
+        let is_release = matches!(purpose, Purpose::Share(_));
+        *purpose = Purpose::Finished(if is_release { Ok(Outcome::Done) } else { outcome });
         self.wake(id);
     }
 
@@ -158,7 +163,7 @@ impl Engine {
             Purpose::Withdraw(Attempt { claim, .. }) | Purpose::Release(claim) => {
                 self.claim(claim).call = None
             }
-            Purpose::Ask(query) => self.drop_query(query),
+            Purpose::Ask(query) | Purpose::Share(query) => self.drop_query(query),
             Purpose::Listen(ref name) => drop(self.listeners.remove(&(Arc::clone(name), id))),
             Purpose::Close => self.closing.retain(|other| *other != id),
             Purpose::Connect | Purpose::Missed(_) | Purpose::Finished(_) => {}
@@ -176,7 +181,11 @@ impl Engine {
     /// Ends a call because the store cannot serve it. Letting go never fails for that.
     pub(super) fn stop_waiting(&mut self, id: CallId, cause: Error, now: Instant) {
         match self.calls[id].purpose {
-            Purpose::Connect | Purpose::Acquire(_) | Purpose::Withdraw(_) | Purpose::Ask(_) => {
+            Purpose::Connect
+            | Purpose::Acquire(_)
+            | Purpose::Withdraw(_)
+            | Purpose::Ask(_)
+            | Purpose::Share(_) => {
                 return self.fail(id, cause, now);
             }
             Purpose::Missed(_) | Purpose::Finished(_) => return,

@@ -28,16 +28,19 @@ impl Engine {
             }
             return Err(end.error(&hold.name));
         }
-        if !self.remove_hold(hold, now) || !wait {
-            return Ok(None);
+        let Some(purpose) = self.remove_hold(hold, now).filter(|_| wait) else { return Ok(None) };
+        let call = self.add_call(purpose, now + self.timing.patience);
+        match self.calls[call].purpose {
+            Purpose::Share(query) => {
+                self.queries.get_mut(&query).expect("just sent").call = Some(call)
+            }
+            _ => self.claim(id).call = Some(call),
         }
-        let call = self.add_call(Purpose::Release(id), now + self.timing.patience);
-        self.claim(id).call = Some(call);
         Ok(Some(call))
     }
 
-    /// Parts a hold that has ended from its claim. True if it was the last, so the claim leaves.
-    fn remove_hold(&mut self, hold: &Arc<Hold>, now: Instant) -> bool {
+    /// Parts a hold that has ended from its claim. Returns what can be awaited of the store.
+    fn remove_hold(&mut self, hold: &Arc<Hold>, now: Instant) -> Option<Purpose> {
         let id = hold.claim;
         let holds = &mut self.claim(id).holds;
         holds.retain(|other| !Arc::ptr_eq(other, hold));
@@ -48,10 +51,10 @@ impl Engine {
         }
         if last {
             self.leave(id, now);
-        } else if !hold.is_shared() && self.lacks.downgrade.is_none() && self.turn_shared(id) {
-            self.send_downgrade(id);
+            return Some(Purpose::Release(id));
         }
-        last
+        let shares = !hold.is_shared() && self.lacks.downgrade.is_none() && self.turn_shared(id);
+        shares.then(|| Purpose::Share(self.send_downgrade(id)))
     }
 
     /// Makes a hold a reader's. The claim follows once its owner has no other kind.
@@ -67,11 +70,11 @@ impl Engine {
         ask.map(|question| self.ask(name, question, now)).transpose()
     }
 
-    pub(super) fn send_downgrade(&mut self, id: ClaimId) {
+    pub(super) fn send_downgrade(&mut self, id: ClaimId) -> ClaimId {
         let claim = self.claim(id);
         claim.owes_downgrade = false;
         let name = Arc::clone(&claim.request.name);
-        self.add_query(name, Question::new(Ask::Downgrade(id)), None);
+        self.add_query(name, Question::new(Ask::Downgrade(id)), None)
     }
 
     fn turn_shared(&mut self, id: ClaimId) -> bool {
