@@ -85,3 +85,6 @@ BACKENDS = {
         Backend("sqlite", FULL | {"processes", "lasting", "sql", "sqlite"}, databases.sqlite_file),
     ]
 }
+
+#: These run another backend's code, so without `--soak` a common scenario has just one of them.
+TWINS = [BACKENDS[name] for name in ("tls", "sentinel", "zk39", "pgbouncer")]

@@ -6,6 +6,7 @@ It names the capabilities, the backend or the language that it needs with `@pyte
 
 from __future__ import annotations
 
+import gc
 import itertools
 import os
 import zlib
@@ -14,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from harness.backends import BACKENDS, REMOTE, Backend, Server
+from harness.backends import BACKENDS, REMOTE, TWINS, Backend, Server
 from harness.languages import LANGUAGES, Language
 from harness.world import World
 
@@ -40,6 +41,15 @@ def mixes(backend: Backend, size: int, breadth: str) -> list[tuple[Language, ...
 
 def needs_of(node: pytest.Function) -> set[str]:
     return {need for mark in node.iter_markers("needs") for need in mark.args}
+
+
+def is_common(node: pytest.Function) -> bool:
+    """Whether it is written for any store."""
+    return needs_of(node) <= REMOTE | {"rust", "cancel", "native-thread"}
+
+
+def turn_of(node: pytest.Function) -> int:
+    return zlib.crc32(node.originalname.encode()) + int(node.config.getoption("--seed"))
 
 
 def suits(case: Case, needs: set[str]) -> bool:
@@ -75,7 +85,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     for fixture, size in (("world", 2), ("solo", 1)):
         if fixture not in metafunc.fixturenames:
             continue
-        turn = zlib.crc32(metafunc.definition.name.encode()) + metafunc.config.getoption("--seed")
+        turn = turn_of(metafunc.definition)
         chosen = list(cases(needs, size, metafunc.config.getoption("--mixes"), turn))
         assert chosen or metafunc.config.getoption("--languages"), f"nothing has {needs}"
         ids = ["-".join([backend.name, *(each.name for each in mix)]) for backend, mix in chosen]
@@ -91,6 +101,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
         case: Any = given.get("world") or given.get("solo")
         marks, is_case = {mark.name for mark in item.iter_markers()}, isinstance(case, tuple)
         is_extra = "soak" in marks or ("heavy" in marks and is_case and case[0].is_variant)
+        if is_case and case[0] in TWINS and is_common(item):
+            is_extra |= case[0] != TWINS[turn_of(item) % len(TWINS)]
         if is_extra or "soak" in item.fixturenames:
             item.add_marker("long")
         if is_extra and not config.getoption("--soak"):
@@ -98,6 +110,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
         return not is_case or suits(case, needs_of(item))
 
     items[:] = filter(is_suited, items)
+    # Or each full collection would stall this process's proxies while it went through them all.
+    gc.freeze()
 
 
 @pytest.fixture
@@ -108,8 +122,8 @@ def soak(request: pytest.FixtureRequest) -> bool:
 def _world(request: pytest.FixtureRequest) -> Iterator[World]:
     # A scenario for one store may stop it, and so leave a closed client still dialling.
     backend, languages = request.param
-    is_common = needs_of(request.node) <= REMOTE | {"rust", "cancel", "native-thread"}
-    with World(backend, languages, is_common and "processes" in backend.capabilities) as world:
+    reuses = is_common(request.node) and "processes" in backend.capabilities
+    with World(backend, languages, reuses) as world:
         yield world
 
 

@@ -12,7 +12,7 @@ import pytest
 import dlock
 from harness import RELEASE
 from harness.driver import Failure
-from harness.processes import spawn
+from harness.processes import spawn, until
 
 pytestmark = pytest.mark.needs("sqlite", "rust")
 
@@ -40,7 +40,8 @@ def test_a_file_that_is_not_ours_is_refused_and_unchanged(solo, kind):
     with pytest.raises(Failure, match=f"^InvalidArgument.*{server.path}.*not one of dlock's"):
         solo.client()
     assert server.path.read_bytes() == before
-    assert os.listdir(server.path.parent) == [server.path.name]
+    # The error may come before the connection has closed.
+    until(lambda: os.listdir(server.path.parent) == [server.path.name])
 
 
 def test_a_relative_path_is_resolved_once_and_shown_whole(solo, monkeypatch):
