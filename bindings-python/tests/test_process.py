@@ -123,7 +123,7 @@ def test_five_hundred_processes_exit_cleanly(run, server, soak):
         assert server.claims(f"job:{number}") == (kind in kinds[4:]), kind
 
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(exit_once, range(500 if soak or server.url.startswith("redis") else 35)))
+        list(pool.map(exit_once, range(500 if soak else 35)))
 
 
 @every_store

@@ -66,6 +66,7 @@ def campaign(options: argparse.Namespace) -> int:
             child = spawn(
                 command,
                 stdout=subprocess.PIPE,
+                start_new_session=True,
                 env=os.environ | {"PYTEST_XDIST_WORKER": f"gw{slot}"},
             )
             output = child.communicate()[0]

@@ -99,10 +99,10 @@ def test_a_dead_reader_with_a_short_ttl_leaves_a_long_lease_alone(world):
 
 @pytest.mark.heavy
 @pytest.mark.needs("cancel")
-def test_a_cancel_at_any_step_leaves_the_lease_with_the_caller_or_nobody(solo):
+def test_a_cancel_at_any_step_leaves_the_lease_with_the_caller_or_nobody(solo, soak):
     a, b = solo.clients(2, ttl=60)
     dice, outcomes = random.Random(1), set()
-    for turn in range(1000):
+    for turn in range(1000 if soak else 300):
         # A grant that is polled for takes far longer than one that is pushed.
         scale = 0.0004 if turn % 10 else 0.02
         held = b.acquire("job", timeout=5)

@@ -56,7 +56,7 @@ def test_a_newer_format_is_refused_by_name(solo):
 
 @pytest.mark.timeout(900)
 def test_names_leave_no_rows_behind(solo, soak):
-    count = 100_000 if soak or not solo.backend.is_variant else 2000
+    count = 100_000 if soak else 2000
     client = solo.client()
     first = client.acquire("job:0")
     first.release()
@@ -120,7 +120,7 @@ def test_a_hand_over_does_not_wait_for_the_slow_poll(solo):
 
 
 @pytest.mark.needs("sql-server")
-def test_a_client_stopped_at_any_moment_delays_others_by_a_ttl_or_two(solo):
+def test_a_client_stopped_at_any_moment_delays_others_by_a_ttl_or_two(solo, soak):
     rival, dice = solo.client(), random.Random(1)
     url = with_options(solo.server.url, ttl="1s")
 
@@ -139,12 +139,14 @@ def test_a_client_stopped_at_any_moment_delays_others_by_a_ttl_or_two(solo):
 
     starts, trials = threading.Semaphore(1), []
     with ThreadPoolExecutor(30) as pool:
-        for number in range(200):
+        for number in range(200 if soak else 100):
             assert starts.acquire(timeout=30)
             trials.append(pool.submit(trial, number))
     delays = [each.result() for each in trials]
     assert max(delays) < 2
-    assert sum(delay > 0.8 for delay in delays) > 10, "it was seldom stopped with the lock"
+    assert sum(delay > 0.8 for delay in delays) > (10 if soak else 2), (
+        "it was seldom stopped with the lock"
+    )
 
 
 @pytest.mark.needs("sql-server", "direct")

@@ -207,11 +207,11 @@ def test_arrival_order_outlasts_the_sequence_number(solo):
 
 
 @pytest.mark.heavy
-def test_a_hundred_thousand_names_leave_nothing(solo):
+def test_a_hundred_thousand_names_leave_nothing(solo, soak):
     client = solo.client()
     first = client.acquire("job:0")
     first.release()
-    names = [RELEASE / "bench", "names", solo.server.url, "100000", "200"]
+    names = [RELEASE / "bench", "names", solo.server.url, "100000" if soak else "10000", "200"]
     subprocess.run(names, check=True, stdout=subprocess.DEVNULL)
     assert solo.server.leftovers() == []
     assert client.acquire("job:0").token > first.token

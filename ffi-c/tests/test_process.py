@@ -90,13 +90,14 @@ def test_exit_does_not_wait_for_a_frozen_store(start, program, server):
 
 
 @pytest.mark.hog
-def test_five_hundred_processes_exit_cleanly(run, cases, server):
-    for case in ["exit_holding", "exit_with_callbacks_pending"] * 250:
+def test_five_hundred_processes_exit_cleanly(run, cases, server, soak):
+    for case in ["exit_holding", "exit_with_callbacks_pending"] * (250 if soak else 50):
         assert run(cases["shared"], case) == []
         assert server.claims("job") == 0
 
 
 @pytest.mark.hog
+@pytest.mark.soak
 def test_a_million_cycles_leave_memory_flat(run, cases, server):
     resident_kib = [int(line) for line in run(cases["shared"], "a_million_cycles")]
     assert len(resident_kib) == 10

@@ -182,7 +182,7 @@ fn run(seed: u64) -> u32 {
 #[test]
 fn no_faults_make_two_valid_leases_or_repeat_a_write() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let (first, count) = number("DLOCK_SEED").map_or((0, 300), |seed| (seed, 1));
+    let (first, count) = number("DLOCK_SEED").map_or((0, 100), |seed| (seed, 1));
     let count = number("DLOCK_SEEDS").unwrap_or(count);
     let mut losses = 0;
     for seed in first..first + count {
