@@ -22,8 +22,8 @@ from campaign.run import run
 from harness.languages import LANGUAGES
 from harness.processes import spawn
 
-#: A run spends much of its time waiting for its store to recover.
-AT_ONCE = 3
+#: A run can fill two cores, but spends much of its time waiting for its store to recover.
+AT_ONCE = 2
 
 
 def judge(history: History, keep: bool) -> dict[str, Any]:
@@ -66,7 +66,6 @@ def campaign(options: argparse.Namespace) -> int:
             child = spawn(
                 command,
                 stdout=subprocess.PIPE,
-                start_new_session=True,
                 env=os.environ | {"PYTEST_XDIST_WORKER": f"gw{slot}"},
             )
             output = child.communicate()[0]

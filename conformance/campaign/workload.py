@@ -18,7 +18,7 @@ LONG = [f"long{number}" for number in range(3)]
 #: Taken briefly, in every mode.
 HOT = [f"hot{number}" for number in range(4)]
 #: Enough of them that work goes on while some are stuck behind a fault.
-COOL = [f"cool{number}" for number in range(1024)]
+COOL = [f"cool{number}" for number in range(4096)]
 #: Names of the user's data start with this, and are no leftovers.
 DATA = "data-"
 ELECTION, JOB = "election", f"{DATA}job"
@@ -34,6 +34,7 @@ def unique() -> str:
 
 class Worker:
     process: Process
+    back_off = 0.1
 
     def __init__(
         self, seat: Seat, seed: str, offers: frozenset[str], ttl: float, over: threading.Event
@@ -54,8 +55,12 @@ class Worker:
 
     def call(self, op: str, **given: Any) -> Call:
         call = self.process.call(op, **given)
+        # Callers that came straight back would keep an overloaded store overloaded.
         if call.error == "Unavailable":
-            time.sleep(0.05)
+            self.over.wait(self.dice.uniform(0, self.back_off))
+            self.back_off = min(self.back_off * 2, self.ttl / 2)
+        elif op != "state":
+            self.back_off = max(self.back_off / 2, Worker.back_off)
         return call
 
     def is_valid(self, claim: Call) -> bool:
@@ -100,9 +105,9 @@ class Worker:
         self.hold(claim, 0, work)
 
     def sprint(self) -> None:
-        names = self.dice.sample(COOL, self.dice.choice([1, 2, 8, 40]))
+        names = self.dice.sample(COOL, self.dice.choice([1, 8, 32, 64]))
         target = {"names": names} if len(names) > 1 else {"name": names[0]}
-        self.hold(self.call("acquire", timeout=0.1, **target), 0)
+        self.hold(self.call("acquire", timeout=0.5, **target), 0)
 
     def mix(self) -> None:
         dice, given = self.dice, dict[str, Any](label=unique())
@@ -133,8 +138,7 @@ class Worker:
         is_plain = given.keys().isdisjoint({"names", "shared", "limit", "max_hold"})
         seconds = dice.choice([0, 0, 0.005, 0.02])
         self.hold(claim, seconds, inside if is_plain and self.chance(0.4) else None)
-        if claim.reply.get("token") is None:
-            time.sleep(0.01)
+        time.sleep(dice.uniform(0, 0.06))
 
     def recipes(self) -> None:
         turns = [self._campaign]
@@ -143,7 +147,7 @@ class Worker:
             "cells" in self.offers
         )
         self.dice.choice(turns)()
-        time.sleep(0.02)
+        time.sleep(0.05)
 
     def _campaign(self) -> None:
         self.hold(self.call("campaign", name=ELECTION, value=unique(), timeout=0.1), 0.01)

@@ -6,7 +6,7 @@ import contextlib
 import threading
 import time
 
-from redis import RedisError, ResponseError
+from redis.exceptions import ClusterDownError, RedisError, ResponseError
 
 from campaign.deployments.base import Node
 from campaign.deployments.redis import Redis
@@ -157,7 +157,13 @@ class Cluster(Replicated):
         group.servers = list(dict.fromkeys(by_port[each[2][1]] for each in ranges))
         [source] = [by_port[each[2][1]] for each in ranges if each[0] <= slot <= each[1]]
         target = self.dice.choice([server for server in group.servers if server is not source])
-        yield from (self.dice.choice([0, 0.05]) for _ in group.move(slot, source, target))
+        for _ in range(60):
+            # An overloaded node may think for a moment that it has lost the others.
+            with contextlib.suppress(ClusterDownError):
+                yield from (self.dice.choice([0, 0.05]) for _ in group.move(slot, source, target))
+                return
+            yield 0.5
+        raise AssertionError("the cluster stays down")
 
     def is_settled(self, _: Node) -> bool:
         """A slot that is moved during a hold-off leaves it behind, so no operator should."""
