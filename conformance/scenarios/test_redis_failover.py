@@ -276,6 +276,23 @@ def test_a_client_that_has_not_noticed_a_hold_off_grants_no_waiter(solo):
     assert waiting.lease().granted_at > promoted + 4
 
 
+def test_sentinels_that_name_a_primary_that_was_never_demoted_start_a_hold_off(solo):
+    group = solo.use(Sentinels())
+    url, spare = group.bare_address(*group.ports) + "?ttl=3s", group.replica
+    spare.admin.replicaof("NO", "ONE")
+    spare.run("ACL", "SETUSER", "default", "-slaveof", "-replicaof")
+    solo.connect(f"{spare.bare_address(spare.port)}?ttl=3s").acquire("other").release()
+    holder = solo.client(ttl=3)
+    lease = holder.acquire("job")
+    holder.link.drop()
+    # What a Sentinel that has led a failover tells the others.
+    for at, sentinel in enumerate(group.sentinels):
+        leader = group.sentinels[at - 1].port
+        hello = f"127.0.0.1,{leader},{leader:040},1,main,127.0.0.1,{spare.port},1"
+        sentinel.run("PUBLISH", "__sentinel__:hello", hello)
+    assert solo.connect(url).acquire("job").granted_at > lease.lost_at()
+
+
 def test_a_primary_that_was_replaced_while_frozen_grants_nothing_on_waking(solo):
     cluster = solo.use(Cluster(replicas=True))
     idle, shard = solo.connect(cluster.url), cluster.slot("job") // 5462

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
+from collections.abc import Callable
 
 from redis.exceptions import ClusterDownError, RedisError, ResponseError
 
@@ -28,12 +29,17 @@ def _lineage(node: Node) -> str | None:
     return str(info["master_replid2"]) if info["role"] == "master" else None
 
 
+def _epoch(sentinel: Node) -> str:
+    """Changes at each failover, even to a server that had stayed a primary."""
+    return str(sentinel.server.run("SENTINEL", "MASTER", "main")[b"config-epoch"])
+
+
 class Replicated(Redis):
     """Servers reach each other through gates, which clients go around."""
 
     gates: dict[Node, list[Proxy]]
 
-    def watch(self) -> None:
+    def watch(self, nodes: list[Node], lineage: Callable[[Node], str | None]) -> None:
         """Any trouble may end in a failover, even an overload. Only those seen excuse a loss."""
         over = threading.Event()
         self.callback(over.set)
@@ -42,14 +48,14 @@ class Replicated(Redis):
             known = time.monotonic()
             while not over.wait(0.2):
                 with contextlib.suppress(RedisError):
-                    asked, line = time.monotonic(), _lineage(node)
+                    asked, line = time.monotonic(), lineage(node)
                     if line not in (None, last):
                         seen = (known, time.monotonic(), [LOSES, TELLS, SEEN])
                         self.history.faults.append(Fault("promotion", str(node), *seen))
                     known, last = asked, line
 
-        for node in self.nodes:
-            threading.Thread(target=follow, args=(node, _lineage(node)), daemon=True).start()
+        for node in nodes:
+            threading.Thread(target=follow, args=(node, lineage(node)), daemon=True).start()
 
     def route_past_gates(self, *first: int) -> Proxy:
         link = self.link(*first, *(self.gates[node][0].port for node in self.nodes))
@@ -97,7 +103,7 @@ class Sentinel(Replicated):
             Node(f"sentinel {number}", server, self.clock())
             for number, server in enumerate(servers)
         ]
-        self.watch()
+        self.watch(self.sentinels, _epoch)
 
     def route(self) -> tuple[str, Proxy | None]:
         link = self.route_past_gates(*(node.server.port for node in self.sentinels))
@@ -138,7 +144,7 @@ class Cluster(Replicated):
                 return server
 
         self.group = self.enter_context(Gated(replicas=True))
-        self.watch()
+        self.watch(self.nodes, _lineage)
 
     def route(self) -> tuple[str, Proxy | None]:
         link = self.route_past_gates()

@@ -101,7 +101,7 @@ impl Guard {
     }
 
     pub fn judge(&self, reply: Value) -> Result<Verdict> {
-        let Server { address, member, memory, anchor, .. } = &self.server;
+        let Server { address, member, memory, anchor, epoch, .. } = &self.server;
         let (server, look) = (&self.server, Look::new(reply));
         let look = look.ok_or_else(|| errors::garbled(server))?;
         if look.field("dlock_frozen").is_some() {
@@ -127,8 +127,12 @@ impl Guard {
             }
             found => found,
         };
-        let terms =
-            Terms { ttl: member.ttl, length: address.holdoff, in_cluster: anchor.is_some() };
+        let terms = Terms {
+            ttl: member.ttl,
+            length: address.holdoff,
+            in_cluster: anchor.is_some(),
+            epoch: *epoch,
+        };
         let verdict = lock(memory).judge(&look, found, terms, member.host.now());
         Ok(Verdict { look, marker: verdict.marker, until: verdict.until })
     }

@@ -25,6 +25,9 @@ pub(super) struct Marker {
     /// `master_replid2`, which changes at each promotion. Unlike `master_replid` it does not when
     /// a first replica attaches.
     promotion: String,
+    /// Sentinel's `config-epoch`. It may name a server that was never demoted, and so shows no
+    /// promotion.
+    epoch: u64,
     /// When a client first saw this incarnation.
     noticed: u64,
     /// No earlier incarnation granted or renewed after this.
@@ -47,12 +50,13 @@ impl Marker {
         // These bounds keep the sums in `judge` from overflowing, and its marker readable.
         let number = |text: &&str| text.parse().ok().filter(|number| *number < 1 << 53);
         let numbers: Vec<u64> = numbers.iter().map(number).collect::<Option<_>>()?;
-        let [noticed, since, until, longest, longest_at, young] = numbers.try_into().ok()?;
+        let [epoch, noticed, since, until, longest, longest_at, young] = numbers.try_into().ok()?;
         u32::try_from(longest).ok()?;
         let (run, promotion) = ((*run).to_owned(), (*promotion).to_owned());
         Some(Self {
             run,
             promotion,
+            epoch,
             noticed,
             since,
             until,
@@ -65,9 +69,9 @@ impl Marker {
 
 impl fmt::Display for Marker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { run, promotion, noticed, since, until, longest, longest_at, is_young } = self;
-        write!(f, "{FORMAT} {run} {promotion} {noticed} {since} {until} {longest} {longest_at}")?;
-        write!(f, " {}", u8::from(*is_young))
+        let Self { run, promotion, epoch, noticed, since, until, longest, longest_at, .. } = self;
+        write!(f, "{FORMAT} {run} {promotion} {epoch} {noticed} {since} {until}")?;
+        write!(f, " {longest} {longest_at} {}", u8::from(self.is_young))
     }
 }
 
@@ -122,6 +126,7 @@ pub(super) struct Terms {
     pub length: Option<Duration>,
     /// A marker moves between a cluster's nodes with its slot, so it proves no switch of servers.
     pub in_cluster: bool,
+    pub epoch: u64,
 }
 
 pub(super) struct Verdict {
@@ -148,15 +153,18 @@ impl Memory {
             run.as_ref().is_none_or(|run| *run == marker.run || marker.run == NONE)
                 && promotion.as_ref().is_none_or(|id| *id == marker.promotion)
         };
+        let is_renamed = terms.epoch > found.as_ref().map_or(0, |marker| marker.epoch);
+        let is_promoted = promotion.is_some() || is_renamed;
         let mut marker = match found {
-            Some(marker) if is_same(&marker) => marker,
+            Some(marker) if is_same(&marker) && !is_renamed => marker,
             earlier => Marker {
                 run: NONE.into(),
                 promotion: promotion.clone().unwrap_or(NONE.into()),
+                epoch: terms.epoch,
                 noticed: now,
-                since: if promotion.is_some() { now } else { started.unwrap_or(0) },
+                since: if is_promoted { now } else { started.unwrap_or(0) },
                 until: 0,
-                is_young: earlier.is_none() && promotion.is_none(),
+                is_young: earlier.is_none() && !is_promoted,
                 longest: earlier.map_or(0, |earlier| earlier.longest),
                 longest_at: now,
             },
@@ -208,7 +216,8 @@ mod tests {
     fn connect(memory: &mut Memory, marker: &mut String, info: &str, ttl: u64, after: u64) -> u64 {
         let info = info.replace(' ', "\r\n");
         let look = Look { marker: marker.clone(), now: NOW + after, info, counter: 100 };
-        let terms = Terms { ttl: Duration::from_secs(ttl), length: None, in_cluster: false };
+        let terms =
+            Terms { ttl: Duration::from_secs(ttl), length: None, in_cluster: false, epoch: 0 };
         let at = Instant(after * 1_000_000);
         let verdict = memory.judge(&look, Marker::parse(marker), terms, at);
         memory.note(&verdict.marker, at);

@@ -58,6 +58,8 @@ struct Server {
     endpoint: Endpoint,
     /// On a cluster, the slot that has this node's marker.
     anchor: Option<u16>,
+    /// The `config-epoch` in which the Sentinels name it, or zero.
+    epoch: u64,
     memory: Arc<Mutex<holdoff::Memory>>,
 }
 
@@ -70,7 +72,7 @@ impl Redis {
     fn server(&self, member: &Arc<Member>, endpoint: Endpoint, number: u16) -> Server {
         let (address, member) = (Arc::clone(&self.address), Arc::clone(member));
         let memory = Arc::clone(lock(&self.servers).entry(number).or_default());
-        Server { address, member, endpoint, anchor: None, memory }
+        Server { address, member, endpoint, anchor: None, epoch: 0, memory }
     }
 
     /// The hosts of the address, and then those discovered.
@@ -85,7 +87,7 @@ impl Redis {
             Topology::Sentinel(_) => sentinel::connect(self, member).await,
             Topology::Redlock => redlock::connect(self, member).await,
             Topology::Single if lock(&self.discovered).is_empty() => {
-                match self.connect_to(&member, self.address.hosts[0].clone()).await? {
+                match self.connect_to(&member, self.address.hosts[0].clone(), 0).await? {
                     Some(link) => Ok(link),
                     None => cluster::connect(self, member).await,
                 }
@@ -99,8 +101,9 @@ impl Redis {
         &self,
         member: &Arc<Member>,
         host: Endpoint,
+        epoch: u64,
     ) -> Result<Option<Box<dyn Link>>> {
-        let server = self.server(member, host, 0);
+        let server = Server { epoch, ..self.server(member, host, 0) };
         if !self.address.scripts {
             return Ok(Some(Box::new(scriptless::connect(server).await?)));
         }

@@ -161,7 +161,7 @@ fn any_answer_is_refused_or_keeps_the_promises_of_its_question() {
 
 #[test]
 fn any_marker_is_refused_or_gives_way_to_one_that_can_be_read() {
-    let marker = vec(number(), 5).prop_map(|numbers| {
+    let marker = vec(number(), 6).prop_map(|numbers| {
         numbers.iter().fold("1 a -".into(), |all, number| format!("{all} {number}")) + " 0"
     });
     let info = (word("a b"), word("0 x"), number()).prop_map(|(run, promotion, uptime)| {
@@ -170,7 +170,7 @@ fn any_marker_is_refused_or_gives_way_to_one_that_can_be_read() {
     let look = (prop_oneof![marker.clone(), mutated_text(marker)], number(), mutated_text(info));
     let lengths = prop::option::of((0..3_u64).prop_map(Duration::from_secs));
     fuzz((vec(look, 1..3), lengths, any::<bool>()), |(looks, length, in_cluster)| {
-        let terms = Terms { ttl: Duration::from_secs(10), length, in_cluster };
+        let terms = Terms { ttl: Duration::from_secs(10), length, in_cluster, epoch: 1 };
         let mut memory = Memory::default();
         for (marker, seconds, info) in looks {
             let reply = vec![text(marker), Array(vec![text(seconds), text(0)]), text(info), Int(1)];
@@ -221,7 +221,8 @@ fn a_redirection_points_where_it_says() {
 #[test]
 fn any_answer_of_a_sentinel_is_read_or_refused() {
     let other = Array(["name", "n", "ip", "b", "port", "2"].map(text).into());
-    let valid = vec![text("id"), Array(vec![text("a"), text(1)]), Array(vec![other])];
+    let state = Array(["name", "main", "config-epoch", "3"].map(text).into());
+    let valid = vec![text("id"), Array(vec![text("a"), text(1)]), state, Array(vec![other])];
     assert!(sentinel::read_answer(&valid, Instant(0)).is_some());
     fuzz(damaged(Array(valid)), |replies| {
         sentinel::read_answer(replies.as_sequence().unwrap_or_default(), Instant(0));

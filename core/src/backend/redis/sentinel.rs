@@ -31,15 +31,18 @@ pub(super) async fn connect(store: Redis, member: Arc<Member>) -> Result<Box<dyn
             .map_or(Poll::Pending, Poll::Ready)
     })
     .await?;
-    let link = store.connect_to(&member, primary.clone()).await?;
+    let link = store.connect_to(&member, primary.0.clone(), primary.1).await?;
     let link = link.ok_or_else(|| Error::invalid(format!("{store} is a node of a cluster")))?;
     Ok(Box::new(SentinelLink { link, council, primary, vouched }))
 }
 
+/// A server, and the `config-epoch` in which it is the primary.
+type Primary = (Endpoint, u64);
+
 struct SentinelLink {
     link: Box<dyn Link>,
     council: Council,
-    primary: Endpoint,
+    primary: Primary,
     vouched: Instant,
 }
 
@@ -66,7 +69,7 @@ impl Link for SentinelLink {
             && let Some((named, at)) = council.majority()
         {
             if named != self.primary {
-                return Err(errors::lost(&council.store, format!("it has moved to {named}")));
+                return Err(errors::lost(&council.store, format!("it has moved to {}", named.0)));
             }
             self.vouched = self.vouched.max(at);
         }
@@ -91,7 +94,7 @@ struct Council {
     seats: HashMap<Endpoint, Option<Result<()>>>,
     questions: FuturesUnordered<Question>,
     /// By Sentinel id: the primary that it named, and when it was asked.
-    votes: HashMap<String, (Endpoint, Instant)>,
+    votes: HashMap<String, (Primary, Instant)>,
     /// The most Sentinels that anybody has known of.
     size: usize,
 }
@@ -100,7 +103,7 @@ type Question = BoxFuture<(Endpoint, Result<(Wire, Answer)>)>;
 
 pub(super) struct Answer {
     id: String,
-    primary: Endpoint,
+    primary: Primary,
     asked: Instant,
     others: Vec<Endpoint>,
 }
@@ -164,7 +167,7 @@ impl Council {
     }
 
     /// The primary, and the last time at which a majority is known to have named it.
-    fn majority(&self) -> Option<(Endpoint, Instant)> {
+    fn majority(&self) -> Option<(Primary, Instant)> {
         self.votes.values().find_map(|(primary, _)| {
             let agreeing = self.votes.values().filter(|(named, _)| named == primary);
             let mut times: Vec<_> = agreeing.map(|(_, asked)| asked.0).collect();
@@ -197,8 +200,13 @@ async fn question(server: &Server, wire: Option<Wire>) -> Result<(Wire, Answer)>
         None => server.log_in(&sentinels.login).await?,
     };
     let (service, asked) = (&sentinels.service, server.member.host.now());
-    let commands = [&["MYID"][..], &["GET-MASTER-ADDR-BY-NAME", service], &["SENTINELS", service]]
-        .map(|words| cmd("SENTINEL").arg(words).take());
+    let commands = [
+        &["MYID"][..],
+        &["GET-MASTER-ADDR-BY-NAME", service],
+        &["MASTER", service],
+        &["SENTINELS", service],
+    ]
+    .map(|words| cmd("SENTINEL").arg(words).take());
     let replies = wire.ask_all(&commands).await.map_err(|cause| server.unreachable(cause))?;
     match &replies[..] {
         [Value::ServerError(said), ..] if said.code() == "ERR" => {
@@ -210,7 +218,7 @@ async fn question(server: &Server, wire: Option<Wire>) -> Result<(Wire, Answer)>
             let message = format!("the Sentinel at {} needs sentinel_password", server.endpoint);
             return Err(Error::new(crate::ErrorKind::Denied, message));
         }
-        [_, Value::Nil, _] => {
+        [_, Value::Nil, ..] => {
             return Err(Error::invalid(format!(
                 "the Sentinel at {} has no service {service:?}",
                 server.endpoint
@@ -225,13 +233,15 @@ async fn question(server: &Server, wire: Option<Wire>) -> Result<(Wire, Answer)>
 
 pub(super) fn read_answer(replies: &[Value], asked: Instant) -> Option<Answer> {
     let place = |host, port| Some(Endpoint::Tcp(text(host)?.to_owned(), number(port)?));
-    let [id, primary, others] = replies else { return None };
+    let [id, primary, state, others] = replies else { return None };
     let [host, port] = primary.as_sequence()? else { return None };
-    let others = others.as_sequence()?.iter().filter_map(|other| {
-        let pairs = other.as_sequence()?.chunks_exact(2);
-        let field = |name| Some(&pairs.clone().find(|pair| text(&pair[0]) == Some(name))?[1]);
-        place(field("ip")?, field("port")?)
-    });
-    let (id, primary) = (text(id)?.to_owned(), place(host, port)?);
+    let others = others.as_sequence()?.iter();
+    let others = others.filter_map(|other| place(field(other, "ip")?, field(other, "port")?));
+    let epoch = number(field(state, "config-epoch")?).filter(|epoch| *epoch < 1 << 53)?;
+    let (id, primary) = (text(id)?.to_owned(), (place(host, port)?, epoch));
     Some(Answer { id, primary, asked, others: others.collect() })
+}
+
+fn field<'a>(pairs: &'a Value, name: &str) -> Option<&'a Value> {
+    Some(&pairs.as_sequence()?.chunks_exact(2).find(|pair| text(&pair[0]) == Some(name))?[1])
 }
