@@ -43,7 +43,7 @@ class Stage:
 
 def stages(seed: int) -> tuple[list[Stage], list[Stage]]:
     """Those that wait on servers, and those that take whatever time the cores have left."""
-    pytest = [sys.executable, "-m", "pytest", "-q", f"--seed={seed}"]
+    pytest = [sys.executable, "-m", "pytest", "-q", "--maxschedchunk=1", f"--seed={seed}"]
     campaign = [sys.executable, "-m", "campaign", f"--seed={seed}000", "--seconds=45"]
     cargo = ["nice", "-19", "cargo", "test", "--quiet", "--release", "--locked", "-p", "dlock-core"]
     cargo += ["--config", "profile.release.package.dlock-core.overflow-checks=true", "--lib", "--"]

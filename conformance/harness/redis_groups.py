@@ -57,13 +57,15 @@ def await_replication(replica: RedisServer) -> None:
     until(lambda: replica.info("replication").get("master_link_status") == "up", 30, "replication")
 
 
-def start_sentinels(owner: contextlib.ExitStack, primary: int, replica: int) -> list[RedisServer]:
+def start_sentinels(
+    owner: contextlib.ExitStack, primary: int, replica: int, down_after: int = 2000
+) -> list[RedisServer]:
     """They know each other from the start, which saves seconds of gossip."""
     ports = [free_port() for _ in range(3)]
 
     def start(own: int) -> RedisServer:
         lines = [f"monitor main 127.0.0.1 {primary} 2", f"myid {own:040}"]
-        lines += ["down-after-milliseconds main 2000", "failover-timeout main 3000"]
+        lines += [f"down-after-milliseconds main {down_after}", "failover-timeout main 3000"]
         lines += [f"known-replica main 127.0.0.1 {replica}"]
         lines += [f"known-sentinel main 127.0.0.1 {it} {it:040}" for it in ports if it != own]
         file = "".join(f"sentinel {line}\n" for line in lines)
@@ -77,12 +79,16 @@ class Sentinels(Group):
 
     scheme, path = "redis+sentinel", "/main"
 
+    def __init__(self, fails_over: bool = False) -> None:
+        super().__init__()
+        self.down_after = 2000 if fails_over else 60_000
+
     def start(self) -> None:
         self.primary = self.server()
         self.inner = self.enter_context(contextlib.closing(Proxy(self.primary.port)))
         self.replica = self.server("--replicaof", "127.0.0.1", str(self.inner.port))
         await_replication(self.replica)
-        self.sentinels = start_sentinels(self, self.inner.port, self.replica.port)
+        self.sentinels = start_sentinels(self, self.inner.port, self.replica.port, self.down_after)
         ports = [sentinel.port for sentinel in self.sentinels]
         self.servers, self.ports = [self.primary], [*ports, self.inner.port, self.replica.port]
 

@@ -84,7 +84,7 @@ class Promotion(Trial):
 
 class SentinelFailover(Trial):
     def start(self):
-        self.store = self.enter_context(Sentinels())
+        self.store = self.enter_context(Sentinels(fails_over=True))
 
     def prepare(self, client):
         stop_replication(self.store.replica)
@@ -200,7 +200,7 @@ KINDS = [
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_second_holder_and_a_holder_in_reach_keeps_its_lease(solo, soak, kind):
     driver = solo.driver()
-    with ThreadPoolExecutor(10) as pool:
+    with ThreadPoolExecutor(5) as pool:
         trials = range(20 if soak else 2)
         trials = [pool.submit(run_trial, kind(driver), number % 2 == 1) for number in trials]
         kept = sum(trial.result() for trial in trials)

@@ -128,7 +128,7 @@ impl Store for Route {
             }
             let inbox = Arc::<Mutex<Inbox>>::default();
             lock(&route.network.inboxes).insert(member.id, Arc::clone(&inbox));
-            Ok(Box::new(FaultyLink { route, member, inbox }) as _)
+            Ok(Box::new(FaultyLink { route, member, inbox, last_landing: Instant(0) }) as _)
         })
     }
 }
@@ -137,6 +137,7 @@ struct FaultyLink {
     route: Route,
     member: Arc<Member>,
     inbox: Arc<Mutex<Inbox>>,
+    last_landing: Instant,
 }
 
 impl Link for FaultyLink {
@@ -163,7 +164,13 @@ impl Link for FaultyLink {
             });
             return self.carry(batch, original);
         }
-        self.carry(batch, network.delay());
+        let (now, mut delay) = (network.world.now(), network.delay());
+        // Reordering is a fault too: a join that lands behind its leave stays for a ttl.
+        if now >= network.faults_end {
+            delay = delay.max(self.last_landing.since(now) + Duration::from_nanos(1));
+            self.last_landing = now + delay;
+        }
+        self.carry(batch, delay);
     }
 
     fn poll(&mut self, cx: &mut Context<'_>, events: &mut Vec<Event>) -> Result<()> {

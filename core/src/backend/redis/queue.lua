@@ -245,7 +245,8 @@ local function blocker(queue)
   elseif queue.holders > 0 then
     return { HELD, find(queue, queue.first).terms }
   end
-  local kind = redis.pcall("TYPE", queue.key).ok
+  -- The key can outlast its holders, and is then about to be deleted.
+  local kind = owns_key(queue) and "none" or redis.pcall("TYPE", queue.key).ok
   return kind ~= "none" and { FOREIGN, kind or "string" }
 end
 
