@@ -48,8 +48,8 @@ def stages(seed: int) -> tuple[list[Stage], list[Stage]]:
     cargo = ["nice", "-19", "cargo", "test", "--quiet", "--release", "--locked", "-p", "dlock-core"]
     cargo += ["--config", "profile.release.package.dlock-core.overflow-checks=true", "--lib", "--"]
 
-    def newer(name: str, variable: str, program: str, chosen: str) -> Stage:
-        command = [*pytest, "-n8", "--languages=rust", "conformance", "-k", chosen]
+    def newer(name: str, variable: str, program: str, chosen: str, workers: int = 8) -> Stage:
+        command = [*pytest, f"-n{workers}", "--languages=rust", "conformance", "-k", chosen]
         return Stage(name, command, {variable: BUILD / "conda" / program})
 
     return [
@@ -59,7 +59,7 @@ def stages(seed: int) -> tuple[list[Stage], list[Stage]]:
         Stage("long busy scenarios", [*pytest, "-n2", "--soak", "-m", "long and hog"]),
         newer("Redis 8", "REDIS_SERVER", "redis-server/bin/redis-server", REDIS),
         newer("Valkey", "REDIS_SERVER", "valkey-server/bin/valkey-server", REDIS),
-        newer("MySQL", "MYSQL_SERVER", "mysql-server/bin/mysqld", "mysql"),
+        newer("MySQL", "MYSQL_SERVER", "mysql-server/bin/mysqld", "mysql", workers=4),
     ], [
         Stage(
             "simulation",

@@ -155,6 +155,7 @@ class MySqlServer(SqlServer):
         if not durable:
             # A checkpoint that waits for a busy disk stops every write, renewals included.
             settings |= {"innodb_flush_log_at_trx_commit": 2, "innodb_flush_method": "nosync"}
+            settings |= {"sync_binlog": 0}
         self.command = [mysql or program("mariadbd"), *common, "--bind-address=127.0.0.1"]
         self.command += [f"--port={self.port}", f"--socket={self.socket}"]
         self.command += [f"--{name}={value}" for name, value in settings.items()]

@@ -124,10 +124,17 @@ def test_a_client_stopped_at_any_moment_delays_others_by_a_ttl_or_two(solo, soak
     rival, dice = solo.client(), random.Random(1)
     url = with_options(solo.server.url, ttl="1s")
 
+    def is_busy(name):
+        lease = rival.try_acquire(name)
+        return lease is None or not lease.release()
+
     def trial(number):
         victim = spawn(churn(f"{url}&prefix={number}:", 60, 2))
         try:
-            time.sleep(dice.uniform(0.03, 0.15))
+            # The others may still be connecting.
+            if number % 2:
+                until(lambda: is_busy(f"{number}:bench:0"))
+            time.sleep(dice.uniform(0, 0.01 if number % 2 else 0.15))
             victim.send_signal(signal.SIGSTOP)
             stopped = time.monotonic()
             starts.release()
@@ -144,7 +151,7 @@ def test_a_client_stopped_at_any_moment_delays_others_by_a_ttl_or_two(solo, soak
             trials.append(pool.submit(trial, number))
     delays = [each.result() for each in trials]
     assert max(delays) < 2
-    assert sum(delay > 0.8 for delay in delays) > (10 if soak else 2), (
+    assert sum(delay > 0.8 for delay in delays) > len(delays) / 20, (
         "it was seldom stopped with the lock"
     )
 

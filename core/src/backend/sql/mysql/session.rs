@@ -39,7 +39,7 @@ impl Session {
         let address = &database.address;
         let credentials = address.login.credentials(&member.host).await?;
         let options = OptsBuilder::default()
-            .user(credentials.username)
+            .user(credentials.username.as_ref())
             .pass(credentials.password)
             // Cloud IAM tokens are sent as they are, so only to a server that has proved its name.
             .enable_cleartext_plugin(
@@ -71,6 +71,13 @@ impl Session {
                 }
                 answer => answer,
             };
+        // MySQL hides that a user is unknown behind a plugin of its own choosing.
+        if let Err(mysql_async::Error::Driver(DriverError::UnknownAuthPlugin { name })) = &answer {
+            let user = credentials.username.unwrap_or_default();
+            let cause = format!("it is unknown, or has the unsupported plugin {name:?}");
+            let message = format!("{database} refused the user {user:?}: {cause}");
+            return Err(Error::new(ErrorKind::Denied, message));
+        }
         let failed = |error| match fault(&database, &error) {
             Fault::Refused(error) if !error.is_transient() => error,
             _ => Error::unavailable(describe(&error)),
