@@ -163,7 +163,7 @@ class Cluster(Replicated):
         group.servers = list(dict.fromkeys(by_port[each[2][1]] for each in ranges))
         [source] = [by_port[each[2][1]] for each in ranges if each[0] <= slot <= each[1]]
         target = self.dice.choice([server for server in group.servers if server is not source])
-        for _ in range(60):
+        for _attempt in range(60):
             # An overloaded node may think for a moment that it has lost the others.
             with contextlib.suppress(ClusterDownError):
                 yield from (self.dice.choice([0, 0.05]) for _ in group.move(slot, source, target))

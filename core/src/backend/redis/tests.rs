@@ -203,7 +203,7 @@ fn the_lua_grant_rule_equals_the_rust_one() {
         })
     };
     let members = TTLS.map(member);
-    check(steps(), |steps| {
+    let agree = |steps: Vec<Step>| {
         let redis = &mut *redis.borrow_mut();
         cmd("FLUSHALL").arg("SYNC").exec(redis).unwrap();
         cmd("SCRIPT").arg("FLUSH").exec(redis).unwrap();
@@ -226,7 +226,14 @@ fn the_lua_grant_rule_equals_the_rust_one() {
         let keys: Vec<String> = cmd("KEYS").arg("*").query(pair.redis).unwrap();
         let fields: Vec<String> = cmd("HKEYS").arg(&keys[0]).query(pair.redis).unwrap();
         assert_eq!((keys, fields), (vec!["dlock:records".into()], vec![String::new()]));
-    });
+    };
+    // A waiter leaves when the key has outlasted the last holder.
+    let join =
+        |member, mode| Step::Batch(member, vec![(0, Verb::Join { mode, wait: true, label: None })]);
+    let leave = || Step::Batch(2, vec![(0, Verb::Leave)]);
+    let queue = [join(2, Mode::Shared), join(0, Mode::Shared), leave(), join(2, Mode::Exclusive)];
+    agree([&queue[..], &[Step::Tick, Step::Tick, leave()]].concat());
+    check(steps(), agree);
 }
 
 /// Yields one byte at a time, with a pause before each.
