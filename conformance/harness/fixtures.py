@@ -110,6 +110,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
         return not is_case or suits(case, needs_of(item))
 
     items[:] = filter(is_suited, items)
+    # They take a minute each, and would otherwise run on alone at the end.
+    items.sort(key=lambda item: item.path.name != "test_zookeeper_ensemble.py")
     # Or each full collection would stall this process's proxies while it went through them all.
     gc.freeze()
 
