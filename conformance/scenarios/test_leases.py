@@ -56,7 +56,9 @@ def test_the_shortest_timeout_gets_a_free_lock(solo):
     client = solo.client()
     # It waits a quarter of a second for an answer, which a server that is cold or busy may miss.
     for name in "abc":
-        if (reply := client.start(name, timeout=0.0004).future.result(30)).get("token"):
+        call = client.start(name, timeout=0.0004)
+        if "error" not in (reply := call.future.result(30)):
+            assert call.lease().valid
             return
         assert "did not answer in time" in reply["message"]
         assert reply["at"] - reply["started"] > 0.25
