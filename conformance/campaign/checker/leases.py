@@ -114,10 +114,9 @@ def callbacks(history: History, grants: list[Grant]) -> Found:
     """A process that has lived to the end has had one callback for each lease that it saw lost."""
     calls = Counter(map(tuple, history.losses))
     for grant in grants:
-        count, is_lost = calls[grant.call.process, grant.call.id], False
-        if grant.call.process in history.survivors:
-            is_lost = not all(check.reply["valid"] for check in grant.checks)
-        if not is_lost <= count <= 1:
+        count = calls[grant.call.process, grant.call.id]
+        is_lost = not all(check.reply["valid"] for check in grant.checks)
+        if count > 1 or (count == 0 and is_lost and grant.call.process in history.survivors):
             yield Violation("callbacks", grant.granted, f"{grant} had {count}", grant.name)
 
 
