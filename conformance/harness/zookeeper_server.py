@@ -19,7 +19,12 @@ from kazoo.exceptions import NoNodeError
 from harness import BUILD
 from harness.processes import for_the_run, free_port, spawn, stop, until
 
-QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx512m")
+QUICK_START = (
+    *("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx512m"),
+    # A follower gives a new leader five tries to start listening. If a busy machine takes longer,
+    # there is no quorum until `initLimit` has passed.
+    "-Dzookeeper.leaderConnectDelayDuringRetryMs=500",
+)
 SETTINGS = {
     "clientPortAddress": "127.0.0.1",
     "admin.enableServer": "false",

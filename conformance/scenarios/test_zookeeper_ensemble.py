@@ -35,7 +35,8 @@ def connect(world, driver, servers, ttl):
 def test_failures_under_load_never_yield_two_leases_or_a_falling_token(solo):
     servers = ensemble(solo)
     clients = [connect(solo, solo.driver(), servers.servers, ttl=3) for _ in range(8)]
-    steady = [connect(solo, solo.driver(), servers.servers, 15).acquire(name) for name in "abc"]
+    # These have 24 s in hand. With a quarter of a core, an election takes up to 8 s.
+    steady = [connect(solo, solo.driver(), servers.servers, 60).acquire(name) for name in "abc"]
     turns, done, cut_off = [], threading.Event(), threading.Semaphore(0)
 
     def work(client):
