@@ -93,9 +93,9 @@ def told(grant: Grant) -> float:
     return grant.release.started if grant.release else max(grant.granted, grant.seen_valid)
 
 
-def gaps(history: History) -> Iterator[float]:
+def gaps(history: History, granted: list[Grant]) -> Iterator[float]:
     """From each lock's last holder to its next. One that is negative is an overlap."""
-    for grants in grouped(read_grants(history), lambda grant: grant.name).values():
+    for grants in grouped(granted, lambda grant: grant.name).values():
         busy = grants[0].granted
         for grant in grants:
             yield grant.granted - busy
@@ -118,12 +118,12 @@ def main() -> int:
             lambda case: trial(case[0], case[1], options.seed, options.faults), cases
         )
         for (fault, library), history in zip(cases, histories, strict=True):
-            spans = list(gaps(history))
+            grants = read_grants(history)
+            spans = list(gaps(history, grants))
             count = sum(span < 0 for span in spans)
             overlaps[library.name] += count
             times = f"{abs(min(spans)):.2f} s | {max(spans):.1f} s"
-            grants = len(read_grants(history))
-            print(f"| {fault} | {library.name} | {grants:,} | {count} | {times} |", flush=True)
+            print(f"| {fault} | {library.name} | {len(grants):,} | {count} | {times} |", flush=True)
     return int(overlaps["dlock"] > 0)
 
 
