@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from harness.processes import for_the_run, free_port, until
@@ -58,20 +58,29 @@ def await_replication(replica: RedisServer) -> None:
 
 
 def start_sentinels(
-    owner: contextlib.ExitStack, primary: int, replica: int, down_after: int = 2000
+    owner: contextlib.ExitStack,
+    primary: int,
+    replica: int,
+    down_after: int = 2000,
+    front: Callable[[int], tuple[int, str]] = lambda port: (port, "127.0.0.1"),
 ) -> list[RedisServer]:
-    """They know each other from the start, which saves seconds of gossip."""
-    ports = [free_port() for _ in range(3)]
+    """They know each other from the start, which saves seconds of gossip.
 
-    def start(own: int) -> RedisServer:
+    `front` gives the port at which the others reach one, and the address that it connects from.
+    """
+    fronts = {port: front(port) for port in [free_port() for _ in range(3)]}
+    ports = [announced for announced, _ in fronts.values()]
+
+    def start(port: int, own: int, source: str) -> RedisServer:
         lines = [f"monitor main 127.0.0.1 {primary} 2", f"myid {own:040}"]
+        lines += ["announce-ip 127.0.0.1", f"announce-port {own}"]
         lines += [f"down-after-milliseconds main {down_after}", "failover-timeout main 3000"]
         lines += [f"known-replica main 127.0.0.1 {replica}"]
         lines += [f"known-sentinel main 127.0.0.1 {it} {it:040}" for it in ports if it != own]
-        file = "".join(f"sentinel {line}\n" for line in lines)
-        return owner.enter_context(RedisServer("--sentinel", port=own, file=file))
+        file = "".join(f"sentinel {line}\n" for line in lines) + f"bind-source-addr {source}\n"
+        return owner.enter_context(RedisServer("--sentinel", port=port, file=file))
 
-    return [start(port) for port in ports]
+    return [start(port, *its) for port, its in fronts.items()]
 
 
 class Sentinels(Group):

@@ -11,9 +11,11 @@ from itertools import pairwise
 import pytest
 
 from harness.certificates import certificate
+from harness.clocks import skewed
 from harness.driver import Client, Failure
 from harness.processes import until
 from harness.redis_groups import Cluster, Redlock, Sentinels
+from harness.redis_server import RedisServer
 
 pytestmark = pytest.mark.needs("rust")
 
@@ -111,6 +113,36 @@ def test_resharding_under_load_loses_no_lock_and_strands_no_waiter(solo):
     assert waiter.lease(1)
 
 
+class Skewed(Cluster):
+    """The second node's clock is 4 s ahead of the others'."""
+
+    def server(self, *options):
+        wrapper = skewed("+4s") if len(self.nodes) == 1 else ()
+        return self.enter_context(RedisServer(*options, wrapper=wrapper))
+
+    def address(self, *ports):
+        return f"{self.bare_address(*ports)}?holdoff=5s"
+
+
+@pytest.mark.needs("cluster")
+def test_leases_outlast_moves_between_nodes_whose_clocks_differ_and_are_told_first(solo):
+    group = solo.use(Skewed())
+    holder, other = solo.client(ttl=3), solo.client(ttl=30)
+    slot, (behind, ahead) = group.slot("b"), group.servers[:2]
+    lone, awaited = holder.acquire("{b}:lone"), holder.acquire("{b}:awaited")
+    waiter = solo.queue(other, "{b}:awaited")
+    for source, target in (behind, ahead), (ahead, behind):
+        list(group.move(slot, source, target))
+        other.acquire("{b}:sweeps").release()
+        time.sleep(3.2)
+        assert lone.valid
+        assert awaited.valid
+    holder.link.drop()
+    list(group.move(slot, behind, ahead))
+    assert other.acquire("{b}:lone").granted_at > lone.lost_at()
+    assert waiter.lease().granted_at > awaited.lost_at()
+
+
 @pytest.mark.needs("cluster")
 def test_a_shard_that_hangs_costs_the_others_nothing(solo):
     group = solo.use(Cluster())
@@ -187,7 +219,7 @@ def test_a_lease_that_expires_early_on_a_node_is_outranked_and_then_lost(solo):
     group = solo.use(Redlock())
     a, b = solo.clients(2, ttl=4)
     # The first node's tokens are an hour ahead, and the last two are busy.
-    ahead = "redis.call('HSET', KEYS[1], '', struct.pack('>Bdds', 1, ARGV[1], 0, '0'))"
+    ahead = "redis.call('HSET', KEYS[1], '', struct.pack('>Bddsdd', 1, ARGV[1], 0, 0, 0, 0))"
     group.servers[0].run("EVAL", ahead, 1, "dlock:records", int((time.time() + 3600) * 1e6))
     for server in group.servers[3:]:
         server.admin.set("job", "foreign")

@@ -12,7 +12,7 @@ from redis.exceptions import ClusterDownError, RedisError, ResponseError
 from campaign.deployments.base import Node
 from campaign.deployments.redis import Redis
 from campaign.faults import Kind, Steps
-from campaign.history import LOSES, OUTSIDE, SEEN, TELLS, Fault
+from campaign.history import LOSES, SEEN, TELLS, Fault
 from campaign.workload import CONTENDED
 from harness import redis_groups
 from harness.processes import free_port
@@ -57,9 +57,9 @@ class Replicated(Redis):
         for node in nodes:
             threading.Thread(target=follow, args=(node, lineage(node)), daemon=True).start()
 
-    def route_past_gates(self, *first: int) -> Proxy:
-        link = self.link(*first, *(self.gates[node][0].port for node in self.nodes))
-        for node in self.nodes:
+    def route_past_gates(self, nodes: list[Node]) -> Proxy:
+        link = self.link(*(self.gates[node][0].port for node in nodes))
+        for node in nodes:
             link.retarget(self.gates[node][0].port, node.server.port)
         return link
 
@@ -79,7 +79,7 @@ class Replicated(Redis):
 
     def source(self, node: Node | None = None) -> str:
         """The address that a node's connections come from; by default, the next node's."""
-        return f"127.0.0.{10 + (self.nodes.index(node) if node else len(self.nodes))}"
+        return f"127.0.0.{10 + (list(self.gates).index(node) if node else len(self.gates))}"
 
     def faults(self) -> list[Kind]:
         isolation = Kind("partition a server", self.nodes, self.isolate)
@@ -98,15 +98,22 @@ class Sentinel(Replicated):
             self.server(port=port, file=file + f"replicaof 127.0.0.1 {first}\n" * bool(first))
             self.gates[self.nodes[-1]], first = [gate], first or gate.port
         redis_groups.await_replication(self.nodes[1].server)
-        servers = redis_groups.start_sentinels(self, first, gate.port)
-        self.sentinels = [
-            Node(f"sentinel {number}", server, self.clock())
-            for number, server in enumerate(servers)
-        ]
+        self.sentinels: list[Node] = []
+
+        def front(port: int) -> tuple[int, str]:
+            self.sentinels.append(
+                node := Node(f"sentinel {len(self.sentinels)}", None, self.clock())
+            )
+            self.gates[node] = [self.proxy(port)]
+            return self.gates[node][0].port, self.source(node)
+
+        servers = redis_groups.start_sentinels(self, first, gate.port, front=front)
+        for node, server in zip(self.sentinels, servers, strict=True):
+            node.server = server
         self.watch(self.sentinels, _epoch)
 
     def route(self) -> tuple[str, Proxy | None]:
-        link = self.route_past_gates(*(node.server.port for node in self.sentinels))
+        link = self.route_past_gates(self.sentinels + self.nodes)
         return self.url(link.ports[:3]), link
 
     def fail_over(self, sentinel: Node) -> Steps:
@@ -119,6 +126,7 @@ class Sentinel(Replicated):
         return [
             *super().faults(),
             Kind("stop a Sentinel", self.sentinels, self.stop),
+            Kind("partition a Sentinel", self.sentinels, self.isolate),
             Kind("restart a Sentinel", self.sentinels, self.restart),
             Kind("fail over", self.sentinels, self.fail_over),
         ]
@@ -147,7 +155,7 @@ class Cluster(Replicated):
         self.watch(self.nodes, _lineage)
 
     def route(self) -> tuple[str, Proxy | None]:
-        link = self.route_past_gates()
+        link = self.route_past_gates(self.nodes)
         return self.url(link.ports), link
 
     def fail_over(self, node: Node) -> Steps:
@@ -178,10 +186,8 @@ class Cluster(Replicated):
         return is_calm and not self.history.disturbances(now, now, LOSES)
 
     def faults(self) -> list[Kind]:
-        # A move between nodes whose clocks differ is a step of the lock's clock.
-        traits = (TELLS, OUTSIDE) if self.skew() else ()
         return [
-            Kind("reshard", self.nodes, self.reshard, traits, True, self.is_settled),
+            Kind("reshard", self.nodes, self.reshard, (), True, self.is_settled),
             Kind("fail over", self.nodes, self.fail_over, is_possible=lambda it: not _lineage(it)),
             *super().faults(),
         ]

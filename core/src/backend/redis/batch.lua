@@ -4,7 +4,8 @@
 -- ARGV: the number of leaves; one byte for each join, numbering its terms; the ttl in ms;
 --       one claim id for each operation; the distinct terms.
 -- The number of leaves may be followed by the end of a hold-off, a token that the counter must
--- reach, and letters: "c" on a cluster, and "q" to pass every name to queue.lua.
+-- reach, and words: "q" to pass every name to queue.lua, and on a cluster "cNODE,SKEW", which are a
+-- number for this node, or 0, and the ms by which the nodes' clocks may differ.
 --
 -- This file serves a name that has one claim, with a handful of commands for the whole batch.
 -- Any other name is passed to queue.lua, which the client supplies as `load_queues`.
@@ -14,11 +15,12 @@ local call, pack = redis.call, struct.pack
 local records, ttl = KEYS[1], ARGV[3]
 local leaves, joins, count = tonumber(ARGV[1]), #ARGV[2], #KEYS - 1
 local replies, queued = {}, {}
-local held_until, floor, letters, quick = 0, 0, "", true
+local held_until, floor, quick, node, skew = 0, 0, true, nil, nil
 if not leaves then
-  leaves, held_until, floor, letters = ARGV[1]:match("(%d+) (%d+) (%d+) (%a*)")
+  leaves, held_until, floor = ARGV[1]:match("(%d+) (%d+) (%d+)")
   leaves, held_until, floor = tonumber(leaves), tonumber(held_until), tonumber(floor)
-  quick = not letters:find("q")
+  node, skew = ARGV[1]:match("c(%d+),(%d+)")
+  quick = not ARGV[1]:find("q")
 end
 
 -- A lock key whose value is the claim's bare id has no other claim on it.
@@ -48,12 +50,15 @@ local now = (micros - micros % 1000) / 1000
 local expiry = now + ttl
 
 local found = call("HMGET", records, "", unpack(KEYS, leaves + 2))
-local token, sweep_at, cursor = 0, 0, "0"
+local token, sweep_at, cursor, home, arrived = 0, 0, "0", 0, 0
 if found[1] then
   if found[1]:byte() ~= FORMAT then
     return redis.error_reply("DLOCKFORMAT " .. found[1]:byte())
   end
-  token, sweep_at, cursor = struct.unpack(">dds", found[1], 2)
+  token, sweep_at, cursor, home, arrived = struct.unpack(">ddsdd", found[1], 2)
+end
+if node and node ~= "0" and tonumber(node) ~= home then
+  home, arrived = tonumber(node), now
 end
 -- A set-up leaves the counter as it finds it, since a fallen one is a sign of lost data.
 if token < micros and count > 0 then
@@ -96,7 +101,7 @@ if count > renewed then
 end
 
 if n > 2 then
-  writes[2] = pack(">Bdds", FORMAT, token, sweep_at, cursor)
+  writes[2] = pack(">Bddsdd", FORMAT, token, sweep_at, cursor, home, arrived)
   call("HSET", records, unpack(writes))
 end
 
@@ -106,7 +111,7 @@ if #queued == 0 and not sweep then
   return replies
 end
 
-local queues = load_queues(records, now, token, ARGV[4], held_until - now, letters:find("c"))
+local queues = load_queues(records, now, token, ARGV[4], held_until - now, node, arrived, skew or 0)
 for _, op in ipairs(queued) do
   local key, id = KEYS[op + 1], ARGV[op + 3]
   if op <= leaves then
@@ -121,6 +126,6 @@ if sweep then
   cursor, sweep_at = queues.sweep(cursor)
 end
 queues.commit(replies, function(last_token)
-  return pack(">Bdds", FORMAT, last_token, sweep_at, cursor)
+  return pack(">Bddsdd", FORMAT, last_token, sweep_at, cursor, home, arrived)
 end)
 return replies

@@ -161,6 +161,14 @@ impl Guard {
         (now < self.end.1).then_some(self.end.0)
     }
 
+    /// A number for the server, or zero, and the ms by which the guarantees let clocks differ.
+    pub fn node(&self) -> (u32, u64) {
+        let number = |run: &String| u32::from_str_radix(run.get(..8)?, 16).ok();
+        let longest = self.marker.as_ref().map_or(0, |marker| marker.longest);
+        let hold_off = self.server.address.holdoff.map_or(longest, |it| it.as_millis() as u64);
+        (self.identity.as_ref().and_then(number).unwrap_or(0), hold_off)
+    }
+
     pub fn left(&self, now: Instant) -> Duration {
         self.end.1.since(now)
     }

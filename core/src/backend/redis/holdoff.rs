@@ -34,7 +34,7 @@ pub(super) struct Marker {
     since: u64,
     until: u64,
     /// The longest `ttl` in use, and when a client with it was last here.
-    longest: u64,
+    pub longest: u64,
     longest_at: u64,
     /// The only sign of a loss is that the server had no marker and had not run for long.
     pub is_young: bool,

@@ -125,7 +125,7 @@ impl RedisLink {
         let conditions = Conditions {
             held_until: self.guard.held_until(member.host.now()).unwrap_or(0),
             floor: self.floor,
-            in_cluster: anchor.is_some(),
+            node: anchor.map(|_| self.guard.node()),
             redisson: address.redisson,
         };
         let (command, keys, ops) = (&mut self.command, &self.keys, &mut call.ops);

@@ -2,8 +2,9 @@
 -- hash, holders first, so a hand-over costs the same however many wait. Records are read when
 -- needed and written together by `commit`.
 
--- `hold_off` is the time left of one, if it is positive.
-local records, now, token, asker_id, hold_off, in_cluster = ...
+-- `hold_off` is the time left of one, if it is positive. `arrived` is when the records were first
+-- used on this node, whose clock may be up to `skew` ahead of the one that they were written by.
+local records, now, token, asker_id, hold_off, in_cluster, arrived, skew = ...
 
 local SOLO, QUEUE, CLAIM = 1, 2, 3
 local HEAD_LAYOUT, CLAIM_LAYOUT = ">Bdi4I4ddI4ssss", ">Bddddss"
@@ -35,12 +36,18 @@ local function new_claim(queue, id, terms, expiry)
     waits = flags % 2 == 1,
     as_hash = flags % 4 >= 2,
     revoked = flags >= REVOKED,
-    expiry = expiry or now + ttl,
+    expiry = expiry and math.max(expiry, math.min(expiry + skew, arrived + ttl)) or now + ttl,
     joined = now,
     token = 0,
     prev = "",
     next = "",
   }
+end
+
+-- The claim of a record that batch.lua wrote, and its token.
+local function lone_claim(queue, record)
+  local expiry, granted, id, rest = unpack_record(">dds", record, 2)
+  return new_claim(queue, id, record:sub(rest), expiry), granted
 end
 
 local function find(queue, id)
@@ -113,6 +120,10 @@ local function owns_key(queue)
 end
 
 local function extend_key(queue, expiry)
+  if in_cluster then
+    -- A key that has moved keeps its time left, whatever the two clocks say.
+    queue.key_expiry = now + call("PTTL", queue.key)
+  end
   if expiry > queue.key_expiry then
     call("PEXPIRE", queue.key, expiry - now)
     queue.key_expiry = expiry
@@ -186,9 +197,8 @@ local function open(key, record)
     queue.epoch = token
   end
   if record and record:byte() == SOLO then
-    local expiry, granted, id, rest = unpack_record(">dds", record, 2)
-    local claim = new_claim(queue, id, record:sub(rest), expiry)
-    claim.joined, queue.value = math.floor(granted / 1000), id
+    local claim, granted = lone_claim(queue, record)
+    claim.joined, queue.value = math.floor(granted / 1000), claim.id
     append(queue, claim)
     make_holder(queue, claim, granted)
     if owns_key(queue) then
@@ -419,7 +429,9 @@ function api.sweep(cursor)
     local field, record = entries[i], entries[i + 1]
     local kind, key, id = field ~= "" and record:byte(), field:match("^([^%z]*)%z?(.*)$")
     if kind == SOLO and not queues[key] and unpack_record(">d", record, 2) < now then
-      dead, changed[field] = dead + 1, false
+      if lone_claim({ key = key }, record).expiry < now then
+        dead, changed[field] = dead + 1, false
+      end
     elseif kind == QUEUE and not queues[key] then
       open(key, record).swept = true
     elseif kind == CLAIM and unpack_record(">d", record, 10) <= now then

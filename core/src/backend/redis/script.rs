@@ -43,7 +43,8 @@ pub(super) struct Conditions {
     pub held_until: u64,
     /// A token that the counter must reach.
     pub floor: u64,
-    pub in_cluster: bool,
+    /// On a cluster: a number for the node, or zero, and the ms by which clocks may differ.
+    pub node: Option<(u32, u64)>,
     pub redisson: bool,
 }
 
@@ -83,7 +84,7 @@ pub(super) fn encode(
     batch: &[Op],
     conditions: Conditions,
 ) {
-    let Conditions { held_until, floor, in_cluster, redisson } = conditions;
+    let Conditions { held_until, floor, node, redisson } = conditions;
     start(command, &SCRIPT, source);
     let slot = batch.first().map_or(keys.anchor, |op| keys.slot(&op.name));
     command.arg(batch.len() + 1).arg(keys.records(slot));
@@ -115,11 +116,9 @@ pub(super) fn encode(
     if conditions == Conditions::default() && !asks {
         command.arg(leaves);
     } else {
-        let (c, q) = (
-            if in_cluster { "c" } else { "" },
-            if held_until > 0 || redisson || asks { "q" } else { "" },
-        );
-        command.arg(format!("{leaves} {held_until} {floor} {c}{q}"));
+        let q = if held_until > 0 || redisson || asks { "q" } else { "" };
+        let c = node.map(|(node, skew)| format!("c{node},{skew}")).unwrap_or_default();
+        command.arg(format!("{leaves} {held_until} {floor} {q}{c}"));
     }
     command.arg(Joined([&numbers, &[]])).arg(member.ttl.as_millis() as u64);
     let mut digits = itoa::Buffer::new();
