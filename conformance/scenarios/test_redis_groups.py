@@ -133,6 +133,7 @@ def test_leases_outlast_moves_between_nodes_whose_clocks_differ_and_are_told_fir
     waiter = solo.queue(other, "{b}:awaited")
     for source, target in (behind, ahead), (ahead, behind):
         list(group.move(slot, source, target))
+        assert other.call("inspect", "{b}:lone")[0]["token"] == lone.token
         other.acquire("{b}:sweeps").release()
         time.sleep(3.2)
         assert lone.valid
@@ -141,6 +142,17 @@ def test_leases_outlast_moves_between_nodes_whose_clocks_differ_and_are_told_fir
     list(group.move(slot, behind, ahead))
     assert other.acquire("{b}:lone").granted_at > lone.lost_at()
     assert waiter.lease().granted_at > awaited.lost_at()
+
+
+@pytest.mark.needs("cluster")
+def test_a_newcomer_sweeps_away_no_claim_that_has_moved_to_a_clock_that_is_ahead(solo):
+    group = solo.use(Skewed())
+    holder = solo.client(ttl=3, prefix="{b}")
+    holder.acquire("job")
+    holder.link.cut()
+    list(group.move(group.slot("b"), *group.servers[:2]))
+    solo.client(prefix="{b}")
+    assert group.servers[1].claims("job", prefix="{b}") == 1
 
 
 @pytest.mark.needs("cluster")

@@ -6,7 +6,7 @@ use std::time::Duration;
 use redis::{Cmd, Script, Value};
 
 use super::keys::{Keys, SLOTS};
-use super::script;
+use super::script::{self, Conditions};
 use super::values::text;
 use crate::backend::ask::bucket;
 use crate::backend::{Answer, Ask, ClaimId, Claimant, Mode, Op, Stamp, Stored};
@@ -36,15 +36,22 @@ impl Kind {
     }
 }
 
-pub(super) fn encode_alone(command: &mut Cmd, with_source: bool, keys: &Keys, op: &Op) {
+pub(super) fn encode_alone(
+    command: &mut Cmd,
+    with_source: bool,
+    keys: &Keys,
+    op: &Op,
+    conditions: Conditions,
+) {
     static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(INSPECT));
     script::start(command, &SCRIPT, with_source.then_some(INSPECT));
     let (records, key) = (keys.records(keys.slot_of(op)), [&*keys.prefix, &op.name].concat());
+    let node = conditions.node_word();
     match op.ask() {
-        Some(Ask::Inspect { most, .. }) => command.arg(2).arg(records).arg(key).arg(most),
+        Some(Ask::Inspect { most, .. }) => command.arg(2).arg(records).arg(key).arg(most).arg(node),
         Some(Ask::List { cursor, .. }) => {
             let pattern: String = key.chars().flat_map(|char| ['\\', char]).chain(['*']).collect();
-            command.arg(1).arg(records).arg(cursor.as_deref().unwrap_or("0")).arg(pattern)
+            command.arg(1).arg(records).arg(cursor.as_deref().unwrap_or("0")).arg(pattern).arg(node)
         }
         _ => {
             command.clear();

@@ -122,7 +122,8 @@ for _, op in ipairs(queued) do
     replies[op] = queues.renew(key, id)
   end
 end
-if sweep then
+-- A set-up does not know its node yet, and so cannot judge records that have moved.
+if sweep and (count > 0 or not node) then
   cursor, sweep_at = queues.sweep(cursor)
 end
 queues.commit(replies, function(last_token)

@@ -57,14 +57,8 @@ pub(super) async fn connect(server: Server) -> Result<Opened> {
 
     // An empty batch loads the script, checks the stored format, and proves that writes are allowed.
     let mut set_up = Cmd::new();
-    script::encode(
-        &mut set_up,
-        Some(script::SOURCE),
-        &keys,
-        &server.member,
-        &[],
-        Conditions::default(),
-    );
+    let conditions = Conditions { node: server.anchor.map(|_| (0, 0)), ..Conditions::default() };
+    script::encode(&mut set_up, Some(script::SOURCE), &keys, &server.member, &[], conditions);
     let mut guard = Guard::new(server.clone());
     let mut replies = wire.ask_all(&[set_up, guard.look(&keys)]).await.map_err(unreachable)?;
     server.accept(replies.swap_remove(0))?;

@@ -131,7 +131,7 @@ impl RedisLink {
         let (command, keys, ops) = (&mut self.command, &self.keys, &mut call.ops);
         match Kind::of(&ops[0]) {
             Kind::Cells => asks::encode_cells(command, with_source, keys, ops, anchor.is_some()),
-            Kind::Alone(_) => asks::encode_alone(command, with_source, keys, &ops[0]),
+            Kind::Alone(_) => asks::encode_alone(command, with_source, keys, &ops[0], conditions),
             Kind::Claims | Kind::Amendments => {
                 script::sort(ops, conditions.held_until > 0);
                 script::encode(

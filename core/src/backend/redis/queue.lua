@@ -3,7 +3,7 @@
 -- needed and written together by `commit`.
 
 -- `hold_off` is the time left of one, if it is positive. `arrived` is when the records were first
--- used on this node, whose clock may be up to `skew` ahead of the one that they were written by.
+-- used on this node, whose clock may be ahead of the one that wrote them by `skew`, or by a claim's ttl.
 local records, now, token, asker_id, hold_off, in_cluster, arrived, skew = ...
 
 local SOLO, QUEUE, CLAIM = 1, 2, 3
@@ -36,7 +36,7 @@ local function new_claim(queue, id, terms, expiry)
     waits = flags % 2 == 1,
     as_hash = flags % 4 >= 2,
     revoked = flags >= REVOKED,
-    expiry = expiry and math.max(expiry, math.min(expiry + skew, arrived + ttl)) or now + ttl,
+    expiry = expiry and math.max(expiry, math.min(expiry + math.max(skew, ttl), arrived + ttl)) or now + ttl,
     joined = now,
     token = 0,
     prev = "",

@@ -48,6 +48,12 @@ pub(super) struct Conditions {
     pub redisson: bool,
 }
 
+impl Conditions {
+    pub fn node_word(self) -> String {
+        self.node.map(|(node, skew)| format!("c{node},{skew}")).unwrap_or_default()
+    }
+}
+
 /// Puts a batch in the order that the script expects. In a hold-off, leases are reclaimed by joins.
 pub(super) fn sort(batch: &mut Vec<Op>, holding_off: bool) {
     let rank = |op: &Op| match op.verb {
@@ -84,7 +90,7 @@ pub(super) fn encode(
     batch: &[Op],
     conditions: Conditions,
 ) {
-    let Conditions { held_until, floor, node, redisson } = conditions;
+    let Conditions { held_until, floor, redisson, .. } = conditions;
     start(command, &SCRIPT, source);
     let slot = batch.first().map_or(keys.anchor, |op| keys.slot(&op.name));
     command.arg(batch.len() + 1).arg(keys.records(slot));
@@ -117,8 +123,7 @@ pub(super) fn encode(
         command.arg(leaves);
     } else {
         let q = if held_until > 0 || redisson || asks { "q" } else { "" };
-        let c = node.map(|(node, skew)| format!("c{node},{skew}")).unwrap_or_default();
-        command.arg(format!("{leaves} {held_until} {floor} {q}{c}"));
+        command.arg(format!("{leaves} {held_until} {floor} {q}{}", conditions.node_word()));
     }
     command.arg(Joined([&numbers, &[]])).arg(member.ttl.as_millis() as u64);
     let mut digits = itoa::Buffer::new();
