@@ -156,6 +156,17 @@ def test_a_newcomer_sweeps_away_no_claim_that_has_moved_to_a_clock_that_is_ahead
 
 
 @pytest.mark.needs("cluster")
+def test_a_moved_claim_keeps_its_ttl_on_a_node_that_knows_only_a_short_hold_off(solo):
+    group = solo.use(Skewed())
+    holder = solo.client(ttl=6)
+    rival = solo.connect(group.url.replace("holdoff=5s", "holdoff=1s&ttl=3s"))
+    lease = holder.acquire("{b}:job")
+    holder.link.drop()
+    list(group.move(group.slot("b"), *group.servers[:2]))
+    assert rival.acquire("{b}:job").granted_at > lease.lost_at()
+
+
+@pytest.mark.needs("cluster")
 def test_a_shard_that_hangs_costs_the_others_nothing(solo):
     group = solo.use(Cluster())
     client = solo.client(ttl=2, connect_timeout=2)
