@@ -36,7 +36,7 @@ test-rust: toolchain
 # The conformance scenarios, and each binding's own tests. Status 5 means that ARGS chose none.
 test-suite: programs servers peers
 	$(VENV)/bin/pytest -q -n 2 -m hog $(ARGS) || [ $$? = 5 ]
-	$(VENV)/bin/pytest -q -n 8 -m 'not hog' $(ARGS)
+	$(VENV)/bin/pytest -q -n 8 --maxschedchunk=4 -m 'not hog' $(ARGS)
 
 test-campaign: programs servers peers
 	$(PYTHON) -m campaign --seconds 6
