@@ -1,72 +1,83 @@
-"""Runs the rows whose titles match a pattern, and prints a Markdown table."""
+"""Measures the rows whose titles match a pattern, and prints a Markdown table."""
 
 from __future__ import annotations
 
 import argparse
-import itertools
-import json
+import contextlib
 import re
-import statistics
-import subprocess
+from collections import defaultdict
 from dataclasses import replace
 
-from bench.rows import ROWS, Command, Row
+from bench import grid, report, targets
+from bench.jobs import Contender, Job, Row
 from bench.stores import STORES, Store
+from bench.worker import Sample, Worker
 
-#: One caller, who waits for the disk, would take minutes to get a server's code compiled.
-WARM_UP_CALLERS = 64
-WARM_UP_SECONDS = 3
-
-
-def measure(row: Row, command: Command, url: str, seconds: float) -> float:
-    arguments = [*command, url, str(seconds), str(row.callers)]
-    output = subprocess.run(arguments, stdout=subprocess.PIPE, check=True, timeout=120).stdout
-    return float(json.loads(output.splitlines()[-1])[row.figure])
+#: Each part's rows, and the seconds of one of their rounds.
+PARTS = {"targets": (targets.ROWS, 1.0), "grid": (list(grid.all_rows()), 0.25)}
 
 
-def show(row: Row, figures: list[float]) -> str:
-    unit = "/s" if row.figure == "rate" else " µs"
-    return f"{float(f'{statistics.median(figures):.3g}'):,.0f}{unit}"
+class Crew(contextlib.ExitStack):
+    """The workers on one store. Each starts when it is first needed, and then stays warm."""
 
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self.store = store
+        self.workers: dict[tuple[str, ...], Worker] = {}
 
-def report(row: Row, store: Store, rounds: int, seconds: float) -> None:
-    url = store.slow_url if row.slow_link else store.url
-    commands = [row.ours, *(command for command, _ in row.peers.values())]
-    if store.warms_up:
-        for command in commands:
-            store.reset()
-            measure(replace(row, callers=WARM_UP_CALLERS), command, url, WARM_UP_SECONDS)
-    figures: dict[Command, list[float]] = {command: [] for command in commands}
-    for _ in range(rounds):
-        for command in commands:
-            store.reset()
-            figures[command].append(measure(row, command, url, seconds))
-        commands.reverse()
-    ours = figures[row.ours]
-    for peer, (command, target) in row.peers.items():
-        pairs = zip(ours, figures[command], strict=True)
-        ratios = [a / b if row.figure == "rate" else b / a for a, b in pairs]
-        ratio = statistics.median(ratios)
-        verdict = "" if target is None else f"{target}x, {'met' if ratio >= target else 'missed'}"
-        print(
-            f"| {row.title} | {show(row, ours)} | {peer} {show(row, figures[command])} "
-            f"| {ratio:.2f}x ({min(ratios):.2f} to {max(ratios):.2f}) | {verdict} |",
-            flush=True,
-        )
+    def worker(self, contender: Contender, route: str) -> Worker:
+        command = (*contender.command, self.store.urls[contender.route or route])
+        if command not in self.workers:
+            worker = self.enter_context(Worker(list(command), self.store.env, self.store.pids))
+            if contender.warm_up:
+                # One caller, who may wait for a disk, would take minutes to get code compiled.
+                worker.run(Job(callers=16), contender.warm_up)
+            self.workers[command] = worker
+        return self.workers[command]
+
+    def measure(
+        self, rows: list[Row], rounds: int, seconds: float
+    ) -> dict[Contender, list[Sample]]:
+        """Has everyone in `rows`, which have one job and route, take turns at it."""
+        job, route = rows[0].job, rows[0].route
+        samples: dict[Contender, list[Sample]] = {
+            contender: [] for row in rows for contender in (row.ours, *row.peers)
+        }
+        turns = [
+            (self.worker(it, route), replace(job, feature=it.feature or job.feature), samples[it])
+            for it in samples
+        ]
+        for worker, its_job, _ in turns:
+            worker.warm_up(its_job, seconds / 2)
+        for _ in range(rounds):
+            for worker, its_job, its_samples in turns:
+                its_samples.append(worker.run(its_job, seconds))
+            turns.reverse()
+        return samples
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=1.5)
+    parser.add_argument("--part", choices=PARTS)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float)
     options = parser.parse_args()
-    rows = [row for row in ROWS if re.search(options.pattern, row.title, re.IGNORECASE)]
-    print("| Workload | dlock | Peer | Ratio (range) | Target |\n|---|---|---|---|---|")
-    for store, group in itertools.groupby(rows, lambda row: row.store):
-        with STORES[store]() as store_under_test:
-            for row in group:
-                report(row, store_under_test, options.rounds, options.seconds)
+    groups: dict[str, dict[tuple[Job, str, float], list[Row]]] = defaultdict(dict)
+    for part, (rows, seconds) in PARTS.items():
+        for row in rows:
+            if options.part in (None, part) and re.search(options.pattern, row.title, re.I):
+                alike = (row.job, row.route, options.seconds or seconds)
+                groups[row.store].setdefault(alike, []).append(row)
+    if not groups:
+        parser.error(f"no row's title matches {options.pattern!r}")
+    print(report.line(report.COLUMNS), report.line(["---"] * len(report.COLUMNS)), sep="\n")
+    for name, of_store in groups.items():
+        with STORES[name]() as store, Crew(store) as crew:
+            for (*_, seconds), rows in of_store.items():
+                samples = crew.measure(rows, options.rounds, seconds)
+                for row in rows:
+                    print(*report.lines(row, samples), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,152 +1,137 @@
-"""What is measured, against whom, and the ratio that dlock aims for."""
+"""The workloads for which dlock has a target, or a figure in the manual."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
-from harness import BUILD, RELEASE
+from bench.contenders import (
+    ASYNCIO,
+    BARE,
+    COMMAND,
+    CURATOR,
+    FENCED,
+    FLOCK,
+    JAVA,
+    KAZOO,
+    NODE,
+    NODE_REDLOCK,
+    PYTHON,
+    PYTHON_REDIS_LOCK,
+    REDIS_ASYNCIO,
+    REDIS_PY,
+    REDIS_SEMAPHORE,
+    REDISSON,
+    RUST,
+    SHEDLOCK,
+    SPRING,
+    TOKIO,
+    WASM,
+    C,
+    python,
+)
+from bench.jobs import Contender, Job, Row
+from bench.stores import SLOW
 
-Command = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Row:
-    title: str
-    ours: Command
-    #: Each peer's command, and how many times better dlock aims to be, if there is a target.
-    peers: Mapping[str, tuple[Command, float | None]]
-    callers: int = 1
-    #: "rate" is better when higher; the others are times.
-    figure: str = "rate"
-    slow_link: bool = False
-    store: str = "redis"
-
-
-def python(
-    title: str,
-    workload: str,
-    targets: dict[str, float | None],
-    callers: int = 1,
-    figure: str = "rate",
-    ours: str = "dlock",
-    slow_link: bool = False,
-) -> Row:
-    worker = (sys.executable, str(Path(__file__).with_name("python_worker.py")), workload)
-    peers = {peer: ((*worker, peer), target) for peer, target in targets.items()}
-    return Row(title, (*worker, ours), peers, callers, figure, slow_link)
+ONE, CROWD, HOT = Job(), Job(callers=64), Job(callers=64, names="one")
+HAND_OVER = Job("hand-over", hold=5)
 
 
-RUST = str(RELEASE / "bench")
-FLOOR = (RUST, "floor")
-PY, PRL = "redis-py", "python-redis-lock"
-REDLOCK = (sys.executable, str(Path(__file__).with_name("degraded.py")), RUST)
-COMMAND = (sys.executable, str(Path(__file__).with_name("command_worker.py")))
-SQL_PEERS = ["ShedLock", "JdbcLockRegistry"]
-C = str(BUILD / "c" / "bench")
-NODE = ("node", str(BUILD / "node" / "bench.mjs"))
-JAVA = ("java", f"@{BUILD / 'jvm' / 'bench.args'}")
+def between_processes(title: str, job: Job, peer: str, target: float | None) -> Row:
+    peers = {python("processes", peer): target}
+    return Row(title, job, python("processes", "dlock"), peers, figure="median")
 
 
-def node(title: str, workload: str, callers: int, target: float | None, ours: str = "dlock") -> Row:
-    targets = {"redis-semaphore": target, "node-redlock": None}
-    peers = {peer: ((*NODE, workload, peer), ratio) for peer, ratio in targets.items()}
-    return Row(title, (*NODE, workload, ours), peers, callers)
+def javascript(ours: Contender, title: str, job: Job, target: float | None) -> Row:
+    return Row(f"{ours.title}, {title}", job, ours, {REDIS_SEMAPHORE: target, NODE_REDLOCK: None})
 
 
-def java(
-    title: str,
-    workload: str,
-    callers: int,
-    target: float,
-    names: Sequence[str] = ("RLock", "RFencedLock"),
-) -> Row:
-    peers = {peer: ((*JAVA, workload, peer), target) for peer in names}
-    return Row(title, (*JAVA, workload, "dlock"), peers, callers)
+def recipes(store: str, peer: Contender, *more: str) -> list[Row]:
+    def row(job: Job, target: float) -> Row:
+        threads = f"{job.callers} thread{'s' * (job.callers > 1)}"
+        title = f"Recipes beside {peer.title}: {job.feature}, {threads}"
+        return Row(title, job, JAVA, {peer: target}, store)
+
+    alone = [row(Job(it), 1) for it in ("lock_all", "shared", "permits", "cell", "latch", *more)]
+    return [*alone, *(row(replace(HOT, feature=it), 2) for it in ("shared", "permits"))]
 
 
-def on(store: str, row: Row) -> Row:
-    return replace(row, store=store)
-
-
-def recipes(store: str, peer: str, *more: str) -> list[Row]:
-    def row(recipe: str, callers: int, target: float) -> Row:
-        title = f"Recipes beside {peer}: {recipe}, {callers} thread{'s' * (callers > 1)}"
-        ours, theirs = ((*JAVA, "threads", f"{who}:{recipe}") for who in ("dlock", peer))
-        return Row(title, ours, {peer: (theirs, target)}, callers, store=store)
-
-    alone = [
-        row(name, 1, 1) for name in ("lock_all", "read", "semaphore", "update", "latch", *more)
-    ]
-    return [*alone, row("read", 64, 2), row("semaphore", 64, 2)]
+def degraded(route: str) -> Row:
+    title, peers = f"Redlock, Rust, 64 tasks, {route}", {replace(TOKIO, title="all up"): 0.8}
+    return Row(title, CROWD, replace(TOKIO, route=route), peers, "redlock")
 
 
 ROWS = [
-    python("Python, one caller", "threads", {PY: 1.25, PRL: 2.5}),
-    python("Python, one caller, release(wait=False)", "threads", {PY: 2}, ours="dlock-nowait"),
-    python("Python, 16 threads", "threads", {PY: 2}, 16),
-    python("asyncio, one task", "tasks", {PY: None}),
-    python("asyncio, 256 tasks", "tasks", {PY: 5}, 256),
-    python("Python, a cycle after 100 ms idle", "after_idling", {PY: None}, figure="micros"),
-    python("Python, hand-over, median", "hand_over", {PRL: 2}, figure="micros"),
-    python("Python, 8 processes, idle time per grant", "contended", {PY: 2}, 8, "micros"),
-    python("Python, 8 processes, p99 wait", "contended", {PRL: 1}, 8, "p99_micros"),
-    Row("Rust, one caller", (RUST, "blocking"), {"bare round trips": (FLOOR, 0.85)}),
-    Row("Rust, one task", (RUST, "async"), {"bare round trips": (FLOOR, None)}),
-    Row("Rust, 256 tasks", (RUST, "async"), {"bare round trips": (FLOOR, None)}, 256),
-    Row("C, one caller", (C,), {"bare round trips": (FLOOR, 0.85)}),
-    node("Node, one caller", "own-names", 1, 0.8),
-    node("Node, 64 in flight", "own-names", 64, 2),
-    node("Node, 512 in flight", "own-names", 512, 2),
-    node("Node, 64 in flight, one name", "one-name", 64, 2),
-    node("WebAssembly, one caller", "own-names", 1, 1, "wasm"),
-    node("WebAssembly, 64 in flight", "own-names", 64, 1.5, "wasm"),
-    node("WebAssembly, 512 in flight", "own-names", 512, None, "wasm"),
-    node("WebAssembly, 64 in flight, one name", "one-name", 64, None, "wasm"),
-    java("Java, one caller", "threads", 1, 1.5),
-    java("Java, 64 threads", "threads", 64, 2),
-    java("Java, async, 64 in flight", "async", 64, 2),
+    Row("Python, one caller", ONE, PYTHON, {REDIS_PY: 1.25, PYTHON_REDIS_LOCK: 2.5}),
+    Row(
+        "Python, one caller, release(wait=False)",
+        ONE,
+        python("threads", "dlock-nowait"),
+        {REDIS_PY: 2},
+    ),
+    Row("Python, 16 threads", Job(callers=16), PYTHON, {REDIS_PY: 2}),
+    Row("asyncio, one task", ONE, ASYNCIO, {REDIS_ASYNCIO: None}),
+    Row("asyncio, 256 tasks", Job(callers=256), ASYNCIO, {REDIS_ASYNCIO: 5}),
+    Row(
+        "Python, a cycle after 100 ms idle",
+        Job(pause=100),
+        PYTHON,
+        {REDIS_PY: None},
+        figure="median",
+    ),
+    between_processes("Python, hand-over, median", HAND_OVER, "python-redis-lock", 2),
+    replace(
+        between_processes(
+            "Python, 8 processes, idle time per grant", Job("gaps", 8, "one", 1), "redis-py", 2
+        ),
+        figure="mean",
+    ),
+    replace(
+        between_processes(
+            "Python, 8 processes, p99 wait", Job("waits", 8, "one", 1), "python-redis-lock", 1
+        ),
+        figure="p99",
+    ),
+    Row("Rust, one caller", ONE, RUST, {BARE["redis"]: 0.85}),
+    Row("Rust, one task", ONE, TOKIO, {BARE["redis"]: None}),
+    Row("C, one caller", ONE, C, {BARE["redis"]: 0.85}),
+    javascript(NODE, "one caller", ONE, 0.8),
+    javascript(NODE, "64 in flight", CROWD, 2),
+    javascript(NODE, "512 in flight", Job(callers=512), 2),
+    javascript(NODE, "64 in flight, one name", HOT, 2),
+    javascript(WASM, "one caller", ONE, 1),
+    javascript(WASM, "64 in flight", CROWD, 1.5),
+    javascript(WASM, "512 in flight", Job(callers=512), None),
+    javascript(WASM, "64 in flight, one name", HOT, None),
+    Row("Java, one caller", ONE, JAVA, {REDISSON: 1.5, FENCED: 1.5}),
+    Row("Java, 64 threads", CROWD, JAVA, {REDISSON: 2, FENCED: 2}),
+    Row("Java, async, 64 in flight", Job("futures", 64), JAVA, {REDISSON: 2, FENCED: 2}),
     Row(
         "Command, time that dlock run adds to true",
-        (*COMMAND, "dlock"),
-        {"budget": ((*COMMAND, "budget"), 1), "flock on a file": ((*COMMAND, "flock"), None)},
-        figure="micros",
+        ONE,
+        COMMAND,
+        {FLOCK: None},
+        figure="median",
+        budget=10_000,
     ),
-    python("1 ms link: Python, one caller", "threads", {PY: None}, slow_link=True),
-    python("1 ms link: Python, 16 threads", "threads", {PY: None}, 16, slow_link=True),
-    python("1 ms link: asyncio, 256 tasks", "tasks", {PY: None}, 256, slow_link=True),
-    python("1 ms link: hand-over", "hand_over", {PRL: None}, figure="micros", slow_link=True),
-    on(
-        "redlock",
-        replace(
-            node("Redlock, Node, 64 in flight", "own-names", 64, 2),
-            peers={"node-redlock": ((*NODE, "own-names", "node-redlock"), 2)},
-        ),
-    ),
+    Row(f"{SLOW}: Python, one caller", ONE, PYTHON, {REDIS_PY: None}, route=SLOW),
+    Row(f"{SLOW}: Python, 16 threads", Job(callers=16), PYTHON, {REDIS_PY: None}, route=SLOW),
     Row(
-        "Redlock, Rust, 64 tasks, two of five nodes down",
-        (*REDLOCK, "down"),
-        {"all up": ((RUST, "async"), 0.8)},
-        64,
-        store="redlock",
+        f"{SLOW}: asyncio, 256 tasks", Job(callers=256), ASYNCIO, {REDIS_ASYNCIO: None}, route=SLOW
     ),
-    Row(
-        "Redlock, Rust, 64 tasks, two of five nodes hang",
-        (*REDLOCK, "hanging"),
-        {"all up": ((RUST, "async"), 0.8)},
-        64,
-        store="redlock",
+    replace(
+        between_processes(f"{SLOW}: hand-over", HAND_OVER, "python-redis-lock", None), route=SLOW
     ),
-    on("zk", java("ZooKeeper, Java, one caller", "threads", 1, 1.2, ["Curator"])),
-    on("zk", java("ZooKeeper, Java, 64 threads", "threads", 64, 4, ["Curator"])),
-    on("zk", python("ZooKeeper, Python, one caller", "threads", {"kazoo": 2})),
-    on("zk", python("ZooKeeper, hand-over", "hand_over", {"kazoo": None}, figure="micros")),
-    *recipes("zk", "Curator", "election"),
-    *recipes("redis", "Redisson"),
-    on("postgres", java("PostgreSQL, Java, one caller", "threads", 1, 1, SQL_PEERS)),
-    on("postgres", java("PostgreSQL, Java, 64 threads", "threads", 64, 2, SQL_PEERS)),
-    on("mysql", java("MariaDB, Java, one caller", "threads", 1, 1, SQL_PEERS)),
-    on("mysql", java("MariaDB, Java, 64 threads", "threads", 64, 2, SQL_PEERS)),
+    *recipes("redis", REDISSON),
+    Row("Redlock, Node, 64 in flight", CROWD, NODE, {NODE_REDLOCK: 2}, "redlock"),
+    degraded("two of five nodes down"),
+    degraded("two of five nodes hang"),
+    Row("ZooKeeper, Java, one caller", ONE, JAVA, {CURATOR: 1.2}, "zk"),
+    Row("ZooKeeper, Java, 64 threads", CROWD, JAVA, {CURATOR: 4}, "zk"),
+    Row("ZooKeeper, Python, one caller", ONE, PYTHON, {KAZOO: 2}, "zk"),
+    replace(between_processes("ZooKeeper, hand-over", HAND_OVER, "kazoo", None), store="zk"),
+    *recipes("zk", CURATOR, "election"),
+    Row("PostgreSQL, Java, one caller", ONE, JAVA, {SHEDLOCK: 1, SPRING: 1}, "postgres"),
+    Row("PostgreSQL, Java, 64 threads", CROWD, JAVA, {SHEDLOCK: 2, SPRING: 2}, "postgres"),
+    Row("MariaDB, Java, one caller", ONE, JAVA, {SHEDLOCK: 1, SPRING: 1}, "mysql"),
+    Row("MariaDB, Java, 64 threads", CROWD, JAVA, {SHEDLOCK: 2, SPRING: 2}, "mysql"),
 ]

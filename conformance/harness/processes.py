@@ -15,6 +15,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from harness import RELEASE
+
 T = TypeVar("T")
 
 # Each runner process has ports of its own, below those that outgoing connections are given.
@@ -33,6 +35,12 @@ def stop(process: subprocess.Popen[str]) -> None:
     # libfaketime leaves these if it is killed.
     for name in ("faketime_shm_", "sem.faketime_sem_"):
         Path(f"/dev/shm/{name}{process.pid}").unlink(missing_ok=True)
+
+
+def churn(url: str, callers: int, **limit: int) -> list[str]:
+    """A command that takes and releases locks, for some `seconds` or on a number of `names`."""
+    [(unit, amount)] = limit.items()
+    return [str(RELEASE / "churn"), url, str(callers), unit, str(amount)]
 
 
 def for_the_run(server: AbstractContextManager[T]) -> T:

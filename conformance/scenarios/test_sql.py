@@ -12,18 +12,12 @@ from itertools import pairwise
 
 import pytest
 
-from harness import RELEASE
 from harness.databases import database
 from harness.driver import Failure
-from harness.processes import spawn, stop, until
+from harness.processes import churn, spawn, stop, until
 from harness.world import with_options
 
 pytestmark = pytest.mark.needs("sql", "rust")
-
-
-def churn(url, seconds, callers):
-    """A process whose callers take and release `bench:0`, `bench:1` and so on."""
-    return [RELEASE / "bench", "async", url, str(seconds), str(callers)]
 
 
 def test_clients_that_start_together_make_the_tables_once(solo):
@@ -60,7 +54,7 @@ def test_names_leave_no_rows_behind(solo, soak):
     client = solo.client()
     first = client.acquire("job:0")
     first.release()
-    sweep = [RELEASE / "bench", "names", solo.server.url, str(count), "200"]
+    sweep = churn(solo.server.url, 200, names=count)
     subprocess.run(sweep, check=True, stdout=subprocess.DEVNULL)
     assert solo.server.leftovers() == []
     assert client.acquire("job:0").token > first.token + count
@@ -129,16 +123,16 @@ def test_a_client_stopped_at_any_moment_delays_others_by_a_ttl_or_two(solo, soak
         return lease is None or not lease.release()
 
     def trial(number):
-        victim = spawn(churn(f"{url}&prefix={number}:", 60, 2))
+        victim = spawn(churn(f"{url}&prefix={number}:", 2, seconds=60))
         try:
             # The others may still be connecting.
             if number % 2:
-                until(lambda: is_busy(f"{number}:bench:0"))
+                until(lambda: is_busy(f"{number}:job:0"))
             time.sleep(dice.uniform(0, 0.01 if number % 2 else 0.15))
             victim.send_signal(signal.SIGSTOP)
             stopped = time.monotonic()
             starts.release()
-            lease = rival.acquire(f"{number}:bench:0")
+            lease = rival.acquire(f"{number}:job:0")
             lease.release()
             return lease.granted_at - stopped
         finally:

@@ -10,20 +10,19 @@ import time
 import pytest
 
 import dlock
-from harness import RELEASE
 from harness.driver import Failure
-from harness.processes import spawn, until
+from harness.processes import churn, spawn, until
 
 pytestmark = pytest.mark.needs("sqlite", "rust")
 
 
 def test_sixteen_processes_share_one_file(solo):
     # Each takes four names as fast as it can, and fails at the first error.
-    command = [RELEASE / "bench", "async", solo.server.url, "3", "4"]
+    command = churn(solo.server.url, 4, seconds=3)
     workers = [spawn(command, stdout=subprocess.PIPE) for _ in range(16)]
-    rates = [float(worker.communicate(timeout=60)[0].split()[1][:-1]) for worker in workers]
+    cycles = [int(worker.communicate(timeout=60)[0]) for worker in workers]
     assert [worker.returncode for worker in workers] == [0] * 16
-    assert min(rates) > 0
+    assert min(cycles) > 0
     assert solo.server.run("PRAGMA integrity_check") == [("ok",)]
     assert solo.server.leftovers() == []
 

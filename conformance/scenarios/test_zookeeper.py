@@ -6,10 +6,10 @@ import time
 import pytest
 from kazoo.security import make_acl, make_digest_acl_credential
 
-from harness import BUILD, RELEASE, ROOT
+from harness import BUILD, ROOT
 from harness.certificates import certificate
 from harness.driver import Client, Failure
-from harness.processes import free_port, until
+from harness.processes import churn, free_port, until
 from harness.zookeeper_server import QUICK_START, ZooKeeperServer, chroot, class_path
 
 pytestmark = pytest.mark.needs("zookeeper", "rust")
@@ -211,7 +211,7 @@ def test_a_hundred_thousand_names_leave_nothing(solo, soak):
     client = solo.client()
     first = client.acquire("job:0")
     first.release()
-    names = [RELEASE / "bench", "names", solo.server.url, "100000" if soak else "10000", "200"]
+    names = churn(solo.server.url, 200, names=100_000 if soak else 10_000)
     subprocess.run(names, check=True, stdout=subprocess.DEVNULL)
     assert solo.server.leftovers() == []
     assert client.acquire("job:0").token > first.token
@@ -319,8 +319,7 @@ def test_a_build_without_the_stand_ins_tells_a_forked_child_at_once(solo, tmp_pa
 
 def test_steady_callers_share_transactions_even_after_a_refusal(solo):
     # The first multi is refused, since the chroot is missing.
-    work = [RELEASE / "bench", "async", solo.server.url, "2", "64"]
-    cycles = 2 * float(subprocess.check_output(work, text=True).split()[1][:-1])
+    cycles = int(subprocess.check_output(churn(solo.server.url, 64, seconds=2)))
     root = solo.server.admin.exists(solo.server.root)
     assert solo.client().acquire("job").token - root.czxid < cycles / 2 + 1000
 

@@ -1,94 +1,104 @@
-import java.lang.management.ManagementFactory;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 
-/** {@code Bench WORKLOAD CONTENDER URL SECONDS CALLERS} prints its rate as JSON. */
-final class Bench {
-  /** Well past the number of calls at which HotSpot's optimizing compiler takes a method. */
-  private static final int LEAST_WARM_UP_CYCLES = 40_000;
-
-  private static final int MOST_WARM_UP_SECONDS = 20;
-
-  /** Where each cycle waits for a disk, the compiler matters less and never gets its count. */
-  private static final int DISK_WARM_UP_SECONDS = 8;
-
-  /** The JIT counts as settled once it works for less than this in a second. */
-  private static final int SETTLED_MILLIS = 100;
-
-  private static final LongAdder CYCLES = new LongAdder();
-
-  private Bench() {}
+/** The Java worker for the benchmark: {@code Bench CONTENDER URL}. worker.py has its lines. */
+record Bench(
+    Contender contender, String feature, int callers, long hold, long pause, List<String> names) {
+  private static final ExecutorService THREADS = Executors.newCachedThreadPool();
 
   public static void main(String[] arguments) {
+    int status = 0;
+    try (var lines = new BufferedReader(new InputStreamReader(System.in))) {
+      Contender contender = Contender.connect(arguments[0], arguments[1]);
+      for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+        obey(contender, line.split(" ", 6));
+      }
+    } catch (Exception error) {
+      error.printStackTrace();
+      status = 1;
+    }
+    // The peers' threads would keep the JVM alive.
+    Runtime.getRuntime().halt(status);
+  }
+
+  private static void obey(Contender contender, String[] words) throws IOException {
+    int[] numbers = IntStream.range(1, 5).map(at -> Integer.parseInt(words[at])).toArray();
+    var names = Files.readAllLines(Path.of(words[5]));
+    var job = new Bench(contender, words[0], numbers[0], numbers[2], numbers[3], names);
+    System.out.println("started");
+    long end = System.nanoTime() + numbers[1] * 1_000_000L;
+    var running = IntStream.range(0, job.callers).mapToObj(it -> job.start(it, end)).toList();
+    running.forEach(CompletableFuture::join);
+    System.out.println("finished");
+    System.out.println(running.stream().flatMap(it -> it.join().stream()).toList());
+  }
+
+  private CompletableFuture<List<Long>> start(int caller, long end) {
+    var result = new CompletableFuture<List<Long>>();
+    if (feature.equals("futures")) {
+      chain(caller, end, new ArrayList<>(), result);
+    } else {
+      result.completeAsync(() -> loop(caller, end), THREADS);
+    }
+    return result;
+  }
+
+  private String name(int caller, List<Long> times) {
+    return names.get((caller + times.size() * callers) % names.size());
+  }
+
+  private List<Long> loop(int caller, long end) {
+    var times = new ArrayList<Long>();
+    var cycles = new HashMap<String, Contender.Cycle>();
     try {
-      int count = Integer.parseInt(arguments[4]);
-      var connected = Contender.connect(arguments[1], arguments[2], count);
-      start(arguments[0], IntStream.range(0, count).mapToObj(connected).toList());
-      warmUp(arguments[2].startsWith("redis") ? MOST_WARM_UP_SECONDS : DISK_WARM_UP_SECONDS);
-      System.out.println("{\"rate\": " + rate(Double.parseDouble(arguments[3])) + "}");
-      // The callers are still at work, and Redisson's threads would keep the JVM alive.
-      Runtime.getRuntime().halt(0);
-    } catch (InterruptedException | RuntimeException error) {
-      fail(error);
-    }
-  }
-
-  private static void start(String workload, List<Contender> callers) {
-    for (Contender caller : callers) {
-      switch (workload) {
-        case "threads" ->
-            CompletableFuture.runAsync(() -> loop(caller), task -> new Thread(task).start())
-                .exceptionally(Bench::fail);
-        case "async" -> chain(caller);
-        default -> throw new IllegalArgumentException("unknown workload " + workload);
+      while (System.nanoTime() < end) {
+        rest(pause);
+        long began = System.nanoTime();
+        var cycle = cycles.computeIfAbsent(name(caller, times), it -> contender.cycle(feature, it));
+        try (AutoCloseable held = cycle.begin()) {
+          rest(held == null ? 0 : hold);
+        }
+        times.add(System.nanoTime() - began);
       }
+    } catch (Exception error) {
+      throw new IllegalStateException(error);
     }
+    return times;
   }
 
-  private static void loop(Contender caller) {
-    while (true) {
-      caller.cycle().run();
-      CYCLES.increment();
-    }
-  }
-
-  private static void chain(Contender caller) {
-    while (true) {
-      CompletableFuture<?> cycle = caller.asyncCycle().get().toCompletableFuture();
-      CYCLES.increment();
+  private void chain(int caller, long end, List<Long> times, CompletableFuture<List<Long>> result) {
+    while (System.nanoTime() < end) {
+      long began = System.nanoTime();
+      var cycle = contender.future(name(caller, times), caller).toCompletableFuture();
+      var timed = cycle.thenRun(() -> times.add(System.nanoTime() - began));
       // A cycle that is already over is followed in this loop, so that the stack does not grow.
-      if (!cycle.isDone() || cycle.isCompletedExceptionally()) {
-        cycle.thenRun(() -> chain(caller)).exceptionally(Bench::fail);
+      if (!timed.isDone() || timed.isCompletedExceptionally()) {
+        var next = timed.thenRun(() -> chain(caller, end, times, result));
+        next.exceptionally(error -> fail(result, error));
         return;
       }
     }
+    result.complete(times);
   }
 
-  /** Lasts until the JIT has settled, which takes longer for a contender with more Java in it. */
-  private static void warmUp(int mostSeconds) throws InterruptedException {
-    var jit = ManagementFactory.getCompilationMXBean();
-    for (int second = 1; second <= mostSeconds; second++) {
-      long before = jit.getTotalCompilationTime();
-      Thread.sleep(1000);
-      long compiling = jit.getTotalCompilationTime() - before;
-      if (CYCLES.sum() >= LEAST_WARM_UP_CYCLES && compiling < SETTLED_MILLIS) {
-        return;
-      }
-    }
-  }
-
-  private static double rate(double seconds) throws InterruptedException {
-    long cycles = CYCLES.sum();
-    long start = System.nanoTime();
-    Thread.sleep(Math.round(seconds * 1000));
-    return (CYCLES.sum() - cycles) * 1e9 / (System.nanoTime() - start);
-  }
-
-  private static Void fail(Throwable error) {
-    error.printStackTrace();
-    Runtime.getRuntime().halt(1);
+  private static Void fail(CompletableFuture<?> result, Throwable error) {
+    result.completeExceptionally(error);
     return null;
+  }
+
+  private static void rest(long millis) throws InterruptedException {
+    if (millis > 0) {
+      Thread.sleep(millis);
+    }
   }
 }

@@ -1,7 +1,6 @@
 import com.zaxxer.hikari.HikariDataSource;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.function.IntFunction;
 import net.javacrumbs.shedlock.core.LockConfiguration;
 import net.javacrumbs.shedlock.provider.jdbctemplate.JdbcTemplateLockProvider;
 import org.springframework.core.io.ClassPathResource;
@@ -15,31 +14,29 @@ import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 final class SqlPeers {
   private SqlPeers() {}
 
-  static IntFunction<Contender> shedLock(String url, int callers) {
-    var template = new JdbcTemplate(pool(url, callers));
+  static Contender shedLock(String url) {
+    var template = new JdbcTemplate(pool(url));
     template.execute(
         "CREATE TABLE IF NOT EXISTS shedlock (name VARCHAR(64) PRIMARY KEY, lock_until TIMESTAMP(3)"
             + " NULL, locked_at TIMESTAMP(3) NULL, locked_by VARCHAR(255))");
     var settings = JdbcTemplateLockProvider.Configuration.builder().withJdbcTemplate(template);
     var provider = new JdbcTemplateLockProvider(settings.usingDbTime().build());
-    return caller ->
-        new Contender(
-            () -> {
-              Duration ttl = Duration.ofSeconds(10);
-              var lock =
-                  new LockConfiguration(Instant.now(), "bench:" + caller, ttl, Duration.ZERO);
-              // It finds its own lock busy within the millisecond of a release.
-              var held = provider.lock(lock);
-              while (held.isEmpty()) {
-                held = provider.lock(lock);
-              }
-              held.get().unlock();
-            },
-            null);
+    return (feature, name) ->
+        () -> {
+          Duration ttl = Duration.ofSeconds(10);
+          Duration cooldown = feature.equals("once") ? ttl : Duration.ZERO;
+          var lock = new LockConfiguration(Instant.now(), name, ttl, cooldown);
+          // It finds its own lock busy within the millisecond of a release.
+          var held = provider.lock(lock);
+          while (held.isEmpty()) {
+            held = provider.lock(lock);
+          }
+          return held.get()::unlock;
+        };
   }
 
-  static IntFunction<Contender> spring(String url, int callers) {
-    HikariDataSource pool = pool(url, callers);
+  static Contender spring(String url) {
+    HikariDataSource pool = pool(url);
     String product = url.startsWith("jdbc:postgresql") ? "postgresql" : "mysql";
     var schema =
         new ClassPathResource("org/springframework/integration/jdbc/schema-" + product + ".sql");
@@ -50,13 +47,24 @@ final class SqlPeers {
     repository.afterSingletonsInstantiated();
     var registry = new JdbcLockRegistry(repository);
     registry.setIdleBetweenTries(Duration.ofMillis(1));
-    return caller -> new Contender(Contender.cycleOf(registry.obtain("bench:" + caller)), null);
+    return (feature, name) -> Contender.of(feature, registry.obtain(name));
   }
 
-  private static HikariDataSource pool(String url, int callers) {
+  /** The least that any lock table does, whatever the feature. */
+  static Contender bare(String url) {
+    var template = new JdbcTemplate(pool(url));
+    template.execute("CREATE TABLE IF NOT EXISTS bare (name VARCHAR(512) PRIMARY KEY)");
+    return (feature, name) ->
+        Contender.holding(
+            () -> template.update("INSERT INTO bare VALUES (?)", name),
+            () -> template.update("DELETE FROM bare WHERE name = ?", name));
+  }
+
+  private static HikariDataSource pool(String url) {
     var pool = new HikariDataSource();
     pool.setJdbcUrl(url);
-    pool.setMaximumPoolSize(callers);
+    pool.setMaximumPoolSize(64);
+    pool.setMinimumIdle(1);
     return pool;
   }
 }

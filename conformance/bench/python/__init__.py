@@ -1,0 +1,1 @@
+"""The Python workers for `make bench`. Each takes CONTENDER and URL."""
