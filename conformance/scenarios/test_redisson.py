@@ -38,6 +38,17 @@ def test_each_excludes_the_other_and_neither_sleeps_out_a_ttl(solo, name, kind):
     assert solo.server.leftovers() == []
 
 
+def test_a_release_reaches_a_waiter_that_has_yet_to_sleep(solo):
+    # Redisson's 1 wakes the threads that are asleep at that moment. Only its 0 is remembered.
+    lease = solo.client(compat="redisson").acquire("job")
+    with solo.server.admin.pubsub() as channel:
+        channel.subscribe("redisson_rwlock:{job}")
+        assert channel.get_message(timeout=10)["type"] == "subscribe"
+        lease.release()
+        heard = [channel.get_message(timeout=10) for _ in range(2)]
+    assert [message and message["data"] for message in heard] == [b"1", b"0"]
+
+
 def test_no_update_is_lost(solo):
     clients = solo.clients(2, compat="redisson", ttl=60)
     assert len(race("job", clients, [redisson(solo, "job") for _ in range(2)], 100)) == 400

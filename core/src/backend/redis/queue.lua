@@ -472,7 +472,9 @@ function api.commit(replies, pack_meta)
         if is_hash(q) then
           local name = key:find("{", 1, true) and key or "{" .. key .. "}"
           redis.pcall("PUBLISH", "redisson_lock__channel:" .. name, 0)
+          -- 1 wakes every waiter that is asleep, and 0 one that is about to be.
           redis.pcall("PUBLISH", "redisson_rwlock:" .. name, 1)
+          redis.pcall("PUBLISH", "redisson_rwlock:" .. name, 0)
         end
       end
       q.value, q.key_expiry = "", 0
