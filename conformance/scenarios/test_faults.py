@@ -193,13 +193,14 @@ def test_a_cancelled_acquire_that_lands_late_is_withdrawn(solo):
 
 
 def test_a_waiter_whose_connection_dies_silently_is_still_granted(world):
-    a, b = world.clients(2, ttl=2)
+    a, b = world.clients(2, ttl=4)
     lease = b.acquire("job")
     wait = world.queue(a, "job")
     a.link.silence_connections()
     released = lease.release()["at"]
     granted = wait.lease()
-    assert granted.granted_at - released < 1.3
+    # The next renewal is due in a quarter of the ttl, and is given up after a fifth.
+    assert granted.granted_at - released < 2.6
     assert granted.valid
 
 

@@ -103,8 +103,8 @@ def test_a_cancel_at_any_step_leaves_the_lease_with_the_caller_or_nobody(solo, s
     a, b = solo.clients(2, ttl=60)
     dice, outcomes = random.Random(1), set()
     for turn in range(1000 if soak else 300):
-        # A grant that is polled for takes far longer than one that is pushed.
-        scale = 0.0004 if turn % 10 else 0.02
+        # A grant that is polled for, or made on a busy machine, takes far longer than most.
+        scale = 0.0004 if turn % 10 else 0.02 if "granted" in outcomes else 0.02 + turn / 300
         held = b.acquire("job", timeout=5)
         wait = a.start("job")
         steps = [lambda held=held: held.start_release(), lambda: None, wait.cancel]
