@@ -1,15 +1,15 @@
-.PHONY: generate-jvm generator-jvm native-jvm newer-jdk
+.PHONY: generate-jvm generator-jvm native-jvm
 
 JVM := $(CURDIR)/build/jvm
 JVM_VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 JVM_JAR := $(CURDIR)/dist/jvm/dlock-$(JVM_VERSION).jar
 JVM_LIBRARY := $(JVM)/native/linux-$(shell uname -m)/libdlock_jvm.so
-JVM_TOOLS := javac:default-jdk-headless mvn:maven
+JVM_TOOLS := javac mvn
 JVM_MAVEN := mvn --batch-mode --quiet -Dstyle.color=never
-JVM_FETCH := org.apache.maven.plugins:maven-dependency-plugin:3.8.1
-JVM_JAVAC := javac --release 17 -encoding UTF-8 -proc:none -Xlint:all -Werror
+JVM_FETCH := org.apache.maven.plugins:maven-dependency-plugin:3.11.0
+JVM_JAVAC := javac --release 25 -Xlint:all -Werror
 JVM_GENERATOR := target/debug/dlock-jvm-generator
-JVM_FORMATTER := $(JVM)/google-java-format-1.28.0-all-deps.jar
+JVM_FORMATTER := $(JVM)/google-java-format-2.0.0-all-deps.jar
 JVM_SOURCES := $(shell find bindings-jvm/src -name '*.java')
 JVM_DRIVER := $(wildcard conformance/drivers/java/*.java)
 JVM_BENCH := $(wildcard conformance/bench/java/*.java)
@@ -20,13 +20,13 @@ JVM_FORMATTED := $(filter-out %/Native.java,$(JVM_SOURCES)) $(JVM_DRIVER) $(JVM_
 
 dist-jvm: $(JVM_JAR)
 
-programs-jvm: generator-jvm newer-jdk $(JVM)/driver.args $(JVM)/bench.args $(JVM)/checks/ready
+programs-jvm: generator-jvm $(JVM)/driver.args $(JVM)/bench.args $(JVM)/checks/ready
 
 lint-jvm: generator-jvm $(JVM_FORMATTER)
 	@scripts/need shellcheck:shellcheck
 	$(JVM_GENERATOR) --check bindings-jvm
 	java -jar $(JVM_FORMATTER) --dry-run --set-exit-if-changed $(JVM_FORMATTED)
-	shellcheck bindings-jvm/tests/*.sh bindings-jvm/tests/consumer/*.sh
+	shellcheck bindings-jvm/tests/consumer/*.sh
 
 format-jvm: $(JVM_FORMATTER)
 	java -jar $(JVM_FORMATTER) --replace $(JVM_FORMATTED)
@@ -36,9 +36,6 @@ generate-jvm: generator-jvm
 
 generator-jvm: toolchain
 	cargo build --quiet --locked -p dlock-jvm-generator
-
-newer-jdk:
-	@bindings-jvm/tests/newer-jdk.sh $(JVM)
 
 native-jvm: toolchain
 	cargo build --quiet --locked --release -p dlock-jvm
@@ -81,4 +78,4 @@ $(JVM)/checks/ready: $(JVM_JAR) $(JVM_CHECKS)
 $(JVM_FORMATTER):
 	@scripts/need $(JVM_TOOLS)
 	$(JVM_MAVEN) $(JVM_FETCH):copy -DoutputDirectory=$(@D) \
-		-Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps
+		-Dartifact=com.google.googlejavaformat:google-java-format:2.0.0:jar:all-deps

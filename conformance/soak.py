@@ -1,7 +1,5 @@
 """`make soak`: all that is too long for `make test`. It ends with one line of totals."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re

@@ -9,12 +9,9 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import dlock
-
-A = TypeVar("A")
-R = TypeVar("R")
 
 processes = multiprocessing.get_context("fork")
 # The prefix keeps a run's names apart from everything else in the store.
@@ -31,10 +28,10 @@ def run(main: Callable[[dlock.Client], None], **options: float) -> None:
             main(client)
 
 
-class Process(Generic[R]):
+class Process[R]:
     """Calls `function(client, argument)` in a new process."""
 
-    def __init__(self, function: Callable[[dlock.Client, A], R], argument: A) -> None:
+    def __init__[A](self, function: Callable[[dlock.Client, A], R], argument: A) -> None:
         def main() -> None:
             with dlock.connect(**_options) as client:
                 sender.send(function(client, argument))
@@ -53,7 +50,7 @@ class Process(Generic[R]):
         return result
 
 
-def race(function: Callable[[dlock.Client, A], R], arguments: Sequence[A]) -> list[R]:
+def race[A, R](function: Callable[[dlock.Client, A], R], arguments: Sequence[A]) -> list[R]:
     """Gives each argument a process, starts them together, and returns their results."""
     start = processes.Barrier(len(arguments), timeout=30)
 

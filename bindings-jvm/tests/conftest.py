@@ -12,12 +12,6 @@ def jar():
     return jar
 
 
-@pytest.fixture(scope="session")
-def newer_java():
-    """The `java` of a JDK that has virtual threads."""
-    return BUILD / "jvm" / "newer" / "bin" / "java"
-
-
 @pytest.fixture
 def java(server, jar):
     """Runs a program against the JAR, and returns its stdout, where -Xcheck:jni also warns.

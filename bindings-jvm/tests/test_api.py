@@ -21,11 +21,11 @@ def test_on_platform_threads(java, group, check):
 
 
 @pytest.mark.parametrize(("group", "check"), CHECKS)
-def test_on_virtual_threads(java, newer_java, group, check):
-    assert java(QUICK, "-Dvirtual=true", "Checks", group, check, launcher=[newer_java]) == ""
+def test_on_virtual_threads(java, group, check):
+    assert java(QUICK, "-Dvirtual=true", "Checks", group, check) == ""
 
 
-def test_more_virtual_threads_wait_than_there_are_carriers(java, newer_java):
+def test_more_virtual_threads_wait_than_there_are_carriers(java):
     options = [f"-Djdk.virtualThreadScheduler.{name}=1" for name in ("parallelism", "maxPoolSize")]
     program = ["-Dvirtual=true", "Checks", "Crowd", "takesTurns"]
-    assert java(*options, *program, launcher=[newer_java], timeout=30) == ""
+    assert java(*options, *program, timeout=30) == ""

@@ -5,11 +5,6 @@ import pytest
 import dlock
 
 
-@pytest.fixture(params=["default", "newer"])
-def launcher(request):
-    return ["java" if request.param == "default" else request.getfixturevalue("newer_java")]
-
-
 @pytest.mark.parametrize(
     ("how", "released"),
     [
@@ -21,9 +16,9 @@ def launcher(request):
         ("callback", False),
     ],
 )
-def test_exit_releases_unless_user_code_may_be_running(java, launcher, server, how, released):
+def test_exit_releases_unless_user_code_may_be_running(java, server, how, released):
     with dlock.connect(server.url) as rival, rival.lock("busy"):
-        output = java("Exits", how, launcher=launcher, timeout=20)
+        output = java("Exits", how, timeout=20)
         assert output == ("worked\n" if how == "hook" else "")
         assert server.claims("job") == (0 if released else 1)
         assert server.claims("last") == 0
@@ -31,15 +26,15 @@ def test_exit_releases_unless_user_code_may_be_running(java, launcher, server, h
 
 
 @pytest.mark.parametrize("how", ["daemon", "parked"])
-def test_exit_leaves_leases_to_lapse_under_a_virtual_thread(java, newer_java, server, how):
+def test_exit_leaves_leases_to_lapse_under_a_virtual_thread(java, server, how):
     with dlock.connect(server.url) as rival, rival.lock("busy"):
-        assert java("-Dvirtual=true", "Exits", how, launcher=[newer_java], timeout=20) == ""
+        assert java("-Dvirtual=true", "Exits", how, timeout=20) == ""
         assert (server.claims("job"), server.claims("busy")) == (1, 1)
 
 
-def test_exit_is_clean_while_threads_are_inside_the_library(java, launcher, server):
+def test_exit_is_clean_while_threads_are_inside_the_library(java, server):
     for _ in range(10):
-        assert java("Exits", "mid-call", launcher=launcher, timeout=20) == ""
+        assert java("Exits", "mid-call", timeout=20) == ""
         server.admin.flushall()
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import random
-import sys
 
 import pytest
 
@@ -33,9 +32,11 @@ def test_ctrl_c_ends_a_wait_and_withdraws_the_claim(run, rival):
     assert float(run(program)) < 0.2
 
 
-FORMS = ['with client.lock("job"): pass', 'with client.try_lock("job"): pass']
-if sys.version_info >= (3, 11):
-    FORMS.append('lease = client.acquire("job")')
+FORMS = [
+    'with client.lock("job"): pass',
+    'with client.try_lock("job"): pass',
+    'lease = client.acquire("job")',
+]
 
 
 @pytest.mark.parametrize("form", FORMS)

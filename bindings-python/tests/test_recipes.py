@@ -3,7 +3,7 @@
 import asyncio
 import enum
 import zlib
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -25,7 +25,7 @@ def test_values_are_bytes_and_text_is_utf_8(local):
         _ = cell.get().text
     cell.set("né")
     assert (cell.get().value, cell.get().text) == ("né".encode(), "né")
-    assert abs(cell.get().written - datetime.now(timezone.utc)) < timedelta(minutes=1)
+    assert abs(cell.get().written - datetime.now(UTC)) < timedelta(minutes=1)
 
 
 async def later(_):

@@ -1,7 +1,5 @@
 """Measures the rows whose titles match a pattern, and prints a Markdown table."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import re

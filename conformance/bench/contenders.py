@@ -1,7 +1,5 @@
 """dlock's interfaces, and their peers."""
 
-from __future__ import annotations
-
 import sys
 
 from bench.jobs import Contender

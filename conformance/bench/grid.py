@@ -1,7 +1,5 @@
 """Each feature through each interface on each store, and a plain lock under varied loads."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from bench import contenders as the

@@ -1,7 +1,5 @@
 """What a worker is asked to do, and what is compared."""
 
-from __future__ import annotations
-
 import itertools
 import random
 from collections.abc import Mapping

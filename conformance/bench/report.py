@@ -1,7 +1,5 @@
 """Samples as lines of a Markdown table."""
 
-from __future__ import annotations
-
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """The servers that the benchmark runs against, each as it would be deployed."""
 
-from __future__ import annotations
-
 import contextlib
 import socket
 from collections.abc import Callable, Iterator

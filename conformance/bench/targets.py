@@ -1,7 +1,5 @@
 """The workloads for which dlock has a target, or a figure in the manual."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from bench.contenders import (

@@ -5,8 +5,6 @@ take the file's names in turn, and start no cycle after LENGTH. The worker print
 `finished`, then a JSON list of the nanoseconds that each cycle took.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

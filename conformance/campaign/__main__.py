@@ -1,7 +1,5 @@
 """Runs the campaign, a few runs at a time, and ends with one line of totals."""
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import json

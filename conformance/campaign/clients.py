@@ -1,7 +1,5 @@
 """The processes that do the work, and the record of their calls."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 import time

@@ -1,7 +1,5 @@
 """Puts dlock and other Redis locks, at their defaults, through the same faults. Prints a table."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 import threading

@@ -1,7 +1,5 @@
 """Schedules faults, several at a time, and has those that strike clients and their links."""
 
-from __future__ import annotations
-
 import heapq
 import itertools
 import random

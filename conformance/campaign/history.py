@@ -1,7 +1,5 @@
 """What happened in one run. Times are seconds on the machine's monotonic clock."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import math

@@ -1,7 +1,5 @@
 """Proves the campaign: each of these flaws, put into a copy of the core, must be caught."""
 
-from __future__ import annotations
-
 import argparse
 import shutil
 import subprocess

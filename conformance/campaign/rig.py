@@ -1,7 +1,5 @@
 """A deployment with its clients, and the threads that give them work."""
 
-from __future__ import annotations
-
 import contextlib
 import resource
 import sys

@@ -1,7 +1,5 @@
 """One run: a deployment, a client in each language, faults, recovery and a look for leftovers."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import time

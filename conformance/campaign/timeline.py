@@ -1,7 +1,5 @@
 """Draws a history as a page: a lane for each target of faults, and for each contended lock."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What the clients do. Each worker is a thread that repeats turns of one role."""
 
-from __future__ import annotations
-
 import itertools
 import random
 import threading

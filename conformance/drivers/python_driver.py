@@ -1,7 +1,5 @@
 """The Python drivers: `python_driver.py blocking` and `python_driver.py asyncio`."""
 
-from __future__ import annotations
-
 import asyncio
 import ctypes
 import dataclasses

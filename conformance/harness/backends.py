@@ -1,7 +1,5 @@
 """The stores, and what each can do."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -76,7 +74,7 @@ BACKENDS = {
             is_variant=True,
         ),
         Backend("zk", ZOOKEEPER, partial(zookeeper_server.shared, "3.8")),
-        Backend("zk39", ZOOKEEPER, partial(zookeeper_server.shared, "3.9"), is_variant=True),
+        Backend("zk310", ZOOKEEPER, partial(zookeeper_server.shared, "3.10"), is_variant=True),
         sql("postgres", "postgres", "table", "postgres", "direct"),
         sql("pgbouncer", "pgbouncer", "table", "postgres", "pooled", is_variant=True),
         sql("postgres_row", "postgres", "row", "postgres", "direct", is_variant=True),
@@ -87,4 +85,4 @@ BACKENDS = {
 }
 
 #: These run another backend's code, so without `--soak` a common scenario has just one of them.
-TWINS = [BACKENDS[name] for name in ("tls", "sentinel", "zk39", "pgbouncer")]
+TWINS = [BACKENDS[name] for name in ("tls", "sentinel", "zk310", "pgbouncer")]

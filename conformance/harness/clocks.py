@@ -1,7 +1,5 @@
 """Wrong wall clocks, by libfaketime. The monotonic clock stays true."""
 
-from __future__ import annotations
-
 import glob
 from pathlib import Path
 

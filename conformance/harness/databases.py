@@ -1,7 +1,5 @@
 """One test's database on a SQL server, or its SQLite file."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools

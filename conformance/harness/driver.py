@@ -1,7 +1,5 @@
 """The runner's side of a driver process. Times are on the machine's one monotonic clock."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import os

@@ -4,8 +4,6 @@ A scenario takes `world`, whose clients alternate between two languages, or `sol
 It names the capabilities, the backend or the language that it needs with `@pytest.mark.needs(...)`.
 """
 
-from __future__ import annotations
-
 import gc
 import itertools
 import os

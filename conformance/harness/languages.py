@@ -1,7 +1,5 @@
 """The drivers, and what each can do."""
 
-from __future__ import annotations
-
 import sys
 from dataclasses import dataclass
 

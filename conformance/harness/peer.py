@@ -1,7 +1,5 @@
 """A process that uses another lock library, and a race between it and dlock."""
 
-from __future__ import annotations
-
 import subprocess
 import time
 from collections.abc import Sequence

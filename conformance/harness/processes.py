@@ -1,7 +1,5 @@
 """Child processes that never outlive the run, and waiting for things to happen."""
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import itertools
@@ -13,11 +11,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from harness import RELEASE
-
-T = TypeVar("T")
 
 # Each runner process has ports of its own, below those that outgoing connections are given.
 _first = 10_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 14 * 1500
@@ -43,7 +39,7 @@ def churn(url: str, callers: int, **limit: int) -> list[str]:
     return [str(RELEASE / "churn"), url, str(callers), unit, str(amount)]
 
 
-def for_the_run(server: AbstractContextManager[T]) -> T:
+def for_the_run[T](server: AbstractContextManager[T]) -> T:
     """Starts a server that is too slow to start for each test, and stops it at exit."""
     atexit.register(server.__exit__, None, None, None)
     return server.__enter__()
@@ -61,7 +57,7 @@ def listens(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def until(condition: Callable[[], T], timeout: float = 10, what: str = "the condition") -> T:
+def until[T](condition: Callable[[], T], timeout: float = 10, what: str = "the condition") -> T:
     """Polls until `condition` gives something true, and returns that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):

@@ -1,7 +1,5 @@
 """A TCP proxy that misbehaves on request. Each client under test gets its own."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import math

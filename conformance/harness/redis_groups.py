@@ -1,17 +1,13 @@
 """Several Redis servers as one store: Sentinel, Cluster and Redlock."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from harness.processes import for_the_run, free_port, until
 from harness.proxy import Proxy
 from harness.redis_server import RedisServer
-
-GroupT = TypeVar("GroupT", bound="Group")
 
 
 class Group(contextlib.ExitStack):
@@ -44,7 +40,7 @@ class Group(contextlib.ExitStack):
     def leftovers(self) -> list[bytes]:
         return [each for server in self.servers for each in server.leftovers()]
 
-    def __enter__(self: GroupT) -> GroupT:
+    def __enter__(self) -> Self:
         try:
             self.start()
         except BaseException:

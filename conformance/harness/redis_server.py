@@ -1,7 +1,5 @@
 """A throwaway Redis on a free loopback port."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

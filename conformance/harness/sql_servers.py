@@ -1,7 +1,5 @@
 """Throwaway PostgreSQL, PgBouncer and MariaDB or MySQL servers on free loopback ports."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil
@@ -9,7 +7,7 @@ import signal
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import psycopg
 import pymysql
@@ -23,7 +21,6 @@ NOT_ROOT = (
     else []
 )
 QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": "/"}
-ServerT = TypeVar("ServerT", bound="SqlServer")
 
 
 def program(name: str) -> str:
@@ -62,11 +59,11 @@ class SqlServer(contextlib.ExitStack):
     def _answers(self) -> bool:
         try:
             self.connect().close()
-        except (psycopg.Error, pymysql.Error):
+        except psycopg.Error, pymysql.Error:
             return False
         return True
 
-    def __enter__(self: ServerT) -> ServerT:
+    def __enter__(self) -> Self:
         self.start()
         return self
 

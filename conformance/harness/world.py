@@ -1,11 +1,9 @@
 """What a scenario is given: a store, and clients of it in a mix of languages."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from harness.backends import Backend, Server
@@ -14,8 +12,6 @@ from harness.driver import Call, Client, Driver
 from harness.languages import Language
 from harness.processes import until
 from harness.proxy import Proxy
-
-ServerT = TypeVar("ServerT", bound=Server)
 
 #: Starting a JVM or an interpreter costs more than most scenarios do.
 _resting: list[Driver] = []
@@ -45,7 +41,7 @@ class World(contextlib.ExitStack):
             _resting.extend(driver for driver in self._drivers if driver.is_at_rest(0.3))
         return super().__exit__(*failure)
 
-    def use(self, server: contextlib.AbstractContextManager[ServerT]) -> ServerT:
+    def use[ServerT: Server](self, server: contextlib.AbstractContextManager[ServerT]) -> ServerT:
         """Has later clients connect to `server`."""
         entered = self.enter_context(server)
         self.server = entered

@@ -1,6 +1,4 @@
-"""Throwaway ZooKeeper servers on free loopback ports: Debian's 3.8.0, or Maven Central's 3.9."""
-
-from __future__ import annotations
+"""Throwaway ZooKeeper servers on free loopback ports: Debian's 3.8.0, or Maven Central's 3.10."""
 
 import contextlib
 import functools

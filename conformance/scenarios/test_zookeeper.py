@@ -168,10 +168,10 @@ def test_an_idle_client_promises_no_more_than_a_follower_could_have_passed_on(so
         time.sleep(0.01)
 
 
-@pytest.mark.needs("zk39")
+@pytest.mark.needs("zk310")
 def test_the_servers_limits_decide_the_ttl_and_a_restart_keeps_or_clears_claims(solo):
     limits = {"minSessionTimeout": 4000, "maxSessionTimeout": 6000}
-    process = solo.enter_context(ZooKeeperServer("3.9", **limits))
+    process = solo.enter_context(ZooKeeperServer("3.10", **limits))
     solo.use(chroot(process))
     short, long = solo.client(ttl=1), solo.client(ttl=60)
     assert 1.5 < short.acquire("short").state()["remaining"] < 3.6
@@ -190,7 +190,7 @@ def test_the_servers_limits_decide_the_ttl_and_a_restart_keeps_or_clears_claims(
 @pytest.mark.needs("zk")
 def test_arrival_order_outlasts_the_sequence_number(solo):
     process = ZooKeeperServer("3.8")
-    classes = f"{class_path('3.9')}:{BUILD / 'zookeeper'}"
+    classes = f"{class_path('3.10')}:{BUILD / 'zookeeper'}"
     subprocess.run(["java", "-cp", classes, "WornFolder", process.data, "/worn"], check=True)
     server = solo.use(chroot(solo.enter_context(process)))
     server.root = ""
@@ -228,7 +228,7 @@ def test_a_login_is_repeated_on_each_connection_and_guards_every_node(solo, tmp_
         f"-Djava.security.auth.login.config={jaas}",
         "-Dzookeeper.fips-mode=false",
     )
-    version = "3.9" if solo.backend.is_variant else "3.8"
+    version = "3.10" if solo.backend.is_variant else "3.8"
     server = solo.use(chroot(solo.enter_context(ZooKeeperServer(version, java, **settings))))
     login = {"auth": auth, "username": "app", "password": "hunter2"}
     identity = "app" if auth == "sasl" else make_digest_acl_credential("app", "hunter2")
@@ -256,7 +256,7 @@ def test_a_login_is_repeated_on_each_connection_and_guards_every_node(solo, tmp_
         assert "hunter" not in str(failure.value)
 
 
-@pytest.mark.needs("zk39")
+@pytest.mark.needs("zk310")
 def test_tls_checks_the_server_and_shows_a_certificate(solo, tmp_path):
     ca, other = certificate(tmp_path, "ca"), certificate(tmp_path, "other")
     for name in ("server", "client"):
@@ -270,7 +270,7 @@ def test_tls_checks_the_server_and_shows_a_certificate(solo, tmp_path):
         "ssl.trustStore.location": ca,
         "ssl.trustStore.type": "PEM",
     }
-    solo.enter_context(ZooKeeperServer("3.9", **settings))
+    solo.enter_context(ZooKeeperServer("3.10", **settings))
     url = f"zk+tls://127.0.0.1:{port}?connect_timeout=20s"
     identity = f"tls_cert={tmp_path}/client.crt&tls_key={tmp_path}/client.key"
 

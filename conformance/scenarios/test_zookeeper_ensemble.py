@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.needs("zookeeper", "rust"), pytest.mark.heavy]
 
 
 def ensemble(world, **settings):
-    return world.enter_context(Ensemble("3.9" if world.backend.is_variant else "3.8", **settings))
+    return world.enter_context(Ensemble("3.10" if world.backend.is_variant else "3.8", **settings))
 
 
 def connect(world, driver, servers, ttl):
@@ -110,7 +110,7 @@ def test_a_holder_whose_follower_freezes_is_told_first_at_every_phase(solo):
 
 
 def test_a_read_through_a_lagging_follower_sees_an_acknowledged_write(solo):
-    servers = Ensemble("3.9" if solo.backend.is_variant else "3.8", syncLimit=100)
+    servers = Ensemble("3.10" if solo.backend.is_variant else "3.8", syncLimit=100)
     # The lowest number loses the first election. It reaches the winner through a proxy.
     follower, feeds = servers.servers[0], []
     for peer in ("server.2", "server.3"):

@@ -16,7 +16,7 @@ PATH = "/locks/job"
 def start(world, library, kind):
     command = [sys.executable, ROOT / "conformance/peers/zookeeper/kazoo_peer.py"]
     if library == "curator":
-        classes = f"{class_path('3.9')}:{BUILD / 'zookeeper'}"
+        classes = f"{class_path('3.10')}:{BUILD / 'zookeeper'}"
         command = ["java", *QUICK_START, "-cp", classes, "Curator"]
     return Peer(world, [*command, f"127.0.0.1:{world.server.port}", world.server.root + PATH, kind])
 

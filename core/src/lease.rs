@@ -15,7 +15,7 @@ use crate::session::{Sender, Session};
 use crate::{Completion, Error, Owner, Result, lock};
 
 /// One for each name, in the order in which they were given.
-type Holds = SmallVec<[Arc<Hold>; 1]>;
+type Holds = SmallVec<Arc<Hold>, 1>;
 
 /// A held lock. It renews itself until it is released, dropped or lost.
 #[must_use = "dropping a lease releases the lock"]

@@ -204,7 +204,7 @@ impl Drop for Ticket {
 #[must_use = "await this to learn the outcome"]
 #[derive(Default)]
 pub struct Completion {
-    pub(crate) tickets: SmallVec<[Ticket; 1]>,
+    pub(crate) tickets: SmallVec<Ticket, 1>,
     /// The first failure, which is reported once every call has ended.
     pub(crate) error: Option<Error>,
 }
@@ -229,7 +229,7 @@ impl Completion {
         mut start: impl FnMut(&mut Engine, &T, Instant) -> Result<Option<CallId>>,
     ) -> Self {
         let calls = session.act(sender, |engine, now| {
-            items.iter().map(|item| start(engine, item, now)).collect::<SmallVec<[_; 1]>>()
+            items.iter().map(|item| start(engine, item, now)).collect::<SmallVec<_, 1>>()
         });
         let mut all = Self { tickets: SmallVec::new(), error: calls.as_ref().err().cloned() };
         for call in calls.into_iter().flatten() {

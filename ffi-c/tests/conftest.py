@@ -37,7 +37,7 @@ def build(tmp_path_factory):
 @pytest.fixture(scope="session")
 def cases(build):
     """The program that holds every case in `programs`, linked each way."""
-    arguments = ["-std=c99", "-D_GNU_SOURCE", "-rdynamic", *PROGRAMS.glob("*.c"), "-ldl"]
+    arguments = ["-std=c23", "-D_GNU_SOURCE", "-rdynamic", *PROGRAMS.glob("*.c"), "-ldl"]
     return {"shared": build(*arguments), "static": build(*arguments, static=True)}
 
 

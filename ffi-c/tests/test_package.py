@@ -116,7 +116,7 @@ def test_cpp_links_and_a_static_destructor_releases(build, run, tmp_path):
                    dlock_acquire(guard.client, "job", nullptr, &guard.lease);
         }
     """)
-    assert run(build("-std=c++17", tmp_path / "main.cpp", compiler="c++")) == [VERSION, "Ok"]
+    assert run(build("-std=c++23", tmp_path / "main.cpp", compiler="c++")) == [VERSION, "Ok"]
 
 
 def test_the_readme_runs(build, run, server, tmp_path):
@@ -130,7 +130,7 @@ def test_the_readme_runs(build, run, server, tmp_path):
         static int fail(const char *message) {{ fputs(message, stderr); return 1; }}
         int main(void) {{ {code.replace("redis://localhost", server.url)} }}
     """)
-    order, token = run(build("-std=c99", tmp_path / "main.c"))
+    order, token = run(build("-std=c23", tmp_path / "main.c"))
     assert order == "42"
     assert int(token) > 0
     assert server.leftovers() == []

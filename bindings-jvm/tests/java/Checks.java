@@ -36,16 +36,10 @@ abstract class Checks {
     start(() -> check.invoke(type.getDeclaredConstructor().newInstance())).result().get();
   }
 
-  static <T> Running<T> start(Callable<T> work) throws ReflectiveOperationException {
+  static <T> Running<T> start(Callable<T> work) {
     var result = new FutureTask<>(work);
-    if (Boolean.getBoolean("virtual")) {
-      var startVirtual = Thread.class.getMethod("startVirtualThread", Runnable.class);
-      return new Running<>((Thread) startVirtual.invoke(null, result), result);
-    }
-    var thread = new Thread(result);
-    thread.setDaemon(true);
-    thread.start();
-    return new Running<>(thread, result);
+    var threads = Boolean.getBoolean("virtual") ? Thread.ofVirtual() : Thread.ofPlatform().daemon();
+    return new Running<>(threads.start(result), result);
   }
 
   /** Starts {@code work}, and checks that it is still waiting a while later. */

@@ -1,19 +1,14 @@
 """Cells, elections and latches for asyncio."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from typing import TYPE_CHECKING
 
 from dlock import _native, _owners
 from dlock._common import Duration
 from dlock._errors import InvalidArgument
 from dlock._loops import run
 from dlock._values import Entry, Leader, Value, entry_of, leader_of
-
-if TYPE_CHECKING:
-    from dlock.aio import Client, Lease
+lazy from dlock.aio import Client, Lease
 
 
 class Cell:
@@ -64,7 +59,7 @@ class Cell:
         """Waits until the version is not `version`, where 0 stands for no value."""
         return entry_of(await run(self._cell.changed(version, timeout)))
 
-    async def watch(self) -> AsyncGenerator[Entry | None, None]:
+    async def watch(self) -> AsyncGenerator[Entry | None]:
         """Yields the entry now, and then after each change. It may skip some, never the last."""
         seen = await self.get()
         while True:
@@ -95,7 +90,7 @@ class Election:
         """Waits until the leader's token is not `token`, where 0 stands for no leader."""
         return leader_of(await run(self._election.changed(token, timeout)))
 
-    async def observe(self) -> AsyncGenerator[Leader | None, None]:
+    async def observe(self) -> AsyncGenerator[Leader | None]:
         """Yields the leader now, and then after each change. It may skip short terms."""
         seen = await self.leader()
         while True:

@@ -1,12 +1,10 @@
 """The blocking API."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import threading
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast, overload
+from typing import Any, Self, cast, overload
 
 from dlock import _events, _native, _owners
 from dlock._common import (
@@ -22,13 +20,6 @@ from dlock._errors import Error, InvalidArgument
 from dlock._operator import Operator
 from dlock._recipes import Cell, Election, Latch
 from dlock._waits import finish
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
-
-P = ParamSpec("P")
-R = TypeVar("R")
-T_co = TypeVar("T_co", covariant=True)
 
 
 class Lease(_native.Lease):
@@ -63,7 +54,7 @@ class Lease(_native.Lease):
             try:
                 threading.Thread(target=run, name="dlock-lost", daemon=True).start()
             except RuntimeError:
-                # Python 3.12 refuses new threads once the main one has returned.
+                # Python refuses new threads once the main one has returned.
                 run()
 
         _events.watch(self, start)
@@ -82,12 +73,12 @@ class Lease(_native.Lease):
         release_quietly(self)
 
 
-class Scope(ScopeBase[Lease], Generic[T_co]):
+class Scope[T](ScopeBase[Lease]):
     """Holds a lock for a `with` block, or for each call of a decorated function."""
 
     __slots__ = ()
 
-    def __enter__(self) -> T_co:
+    def __enter__(self) -> T:
         passage: Passage[Lease] = Passage()
         call = None
         try:
@@ -96,7 +87,7 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
             if call.granted:
                 passage.lease = Lease(call)
             self._passages.append(passage)
-            return cast("T_co", passage.lease)
+            return cast("T", passage.lease)
         except BaseException:
             self._undo(passage, call)
             raise
@@ -106,10 +97,10 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
             lease._exit(error, None)
 
     @overload
-    def __call__(self: Scope[Lease], function: Callable[P, R]) -> Callable[P, R]: ...
+    def __call__[**P, R](self: Scope[Lease], function: Callable[P, R]) -> Callable[P, R]: ...
     @overload
-    def __call__(self, function: Callable[P, R]) -> Callable[P, R | None]: ...
-    def __call__(self, function: Callable[P, R]) -> Callable[P, R | None]:
+    def __call__[**P, R](self, function: Callable[P, R]) -> Callable[P, R | None]: ...
+    def __call__[**P, R](self, function: Callable[P, R]) -> Callable[P, R | None]:
         if inspect.iscoroutinefunction(function):
             raise InvalidArgument("to decorate an async function, use a dlock.aio client")
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):

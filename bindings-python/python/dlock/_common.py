@@ -1,23 +1,21 @@
 """What the blocking and the asyncio API share."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
 import threading
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 from dlock import _events, _native, _owners
 from dlock._errors import Error, InvalidArgument
 
-Duration: TypeAlias = float | timedelta
-Credentials: TypeAlias = Callable[[], str | tuple[str | None, str]]
-Name: TypeAlias = str | Callable[..., str]
-Names: TypeAlias = Iterable[str] | Callable[..., Iterable[str]]
-Terms: TypeAlias = tuple[
+type Duration = float | timedelta
+type Credentials = Callable[[], str | tuple[str | None, str]]
+type Name = str | Callable[..., str]
+type Names = Iterable[str] | Callable[..., Iterable[str]]
+type Terms = tuple[
     bool,  # whether this is a try
     Duration | None,  # timeout
     bool,  # shared
@@ -26,11 +24,8 @@ Terms: TypeAlias = tuple[
     Duration | None,  # max_hold
 ]
 #: A native acquire, which takes a name or names, the terms, an owner and the caller.
-Begin: TypeAlias = Callable[[Any, Terms, _native.Owner | None, int], _native.Call]
+type Begin = Callable[[Any, Terms, _native.Owner | None, int], _native.Call]
 
-ScopeT = TypeVar("ScopeT")
-TryScopeT = TypeVar("TryScopeT")
-LeaseT = TypeVar("LeaseT", bound=_native.Lease)
 
 _settling = threading.RLock()
 
@@ -56,7 +51,7 @@ def frozen(names: object) -> object:
     return names
 
 
-class Passage(Generic[LeaseT]):
+class Passage[LeaseT: _native.Lease]:
     """One passage through a scope."""
 
     __slots__ = ("lease", "party")
@@ -66,7 +61,7 @@ class Passage(Generic[LeaseT]):
         self.lease: LeaseT | None = None
 
 
-class ScopeBase(_native.Exit, Generic[LeaseT]):
+class ScopeBase[LeaseT: _native.Lease](_native.Exit):
     """A scope may be entered many times at once, so that it can be kept like a `threading.Lock`."""
 
     __slots__ = ("_begin", "_name", "_owner", "_passages", "_strays", "_terms")
@@ -142,7 +137,7 @@ class ScopeBase(_native.Exit, Generic[LeaseT]):
         return type(self)(self._begin, name, self._terms, self._owner)
 
 
-class ClientBase(Generic[ScopeT, TryScopeT]):
+class ClientBase[ScopeT, TryScopeT]:
     _scope: Callable[[Begin, object, Terms, _native.Owner | None], Any]
 
     def __init__(

@@ -4,8 +4,6 @@ other, which starts loss callbacks.
 Native threads never take the GIL, so that renewal goes on whatever Python is doing.
 """
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import inspect

@@ -1,7 +1,5 @@
 """Waits that yield to gevent's hub. Imported only once the program has imported gevent."""
 
-from __future__ import annotations
-
 from typing import Any
 from weakref import WeakKeyDictionary
 

@@ -1,7 +1,5 @@
 """Awaits native calls. Each event loop reads one descriptor, which rings once for a whole batch."""
 
-from __future__ import annotations
-
 from asyncio import AbstractEventLoop, Future, get_running_loop
 from collections.abc import Callable, Coroutine, Generator
 from typing import Any
@@ -65,7 +63,7 @@ class Insistent(Coroutine[Any, Any, None]):
         self._body = body
         self._anyway = anyway
 
-    def __await__(self) -> Generator[Any, None, None]:
+    def __await__(self) -> Generator[Any]:
         return self._body.__await__()
 
     def send(self, value: Any) -> Any:

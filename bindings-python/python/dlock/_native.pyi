@@ -1,8 +1,6 @@
 from datetime import datetime
 from types import TracebackType
-from typing import Any, TypeAlias, final
-
-from typing_extensions import Self, disjoint_base
+from typing import Any, Self, disjoint_base, final
 
 from dlock._common import Terms
 
@@ -21,7 +19,7 @@ __all__ = [
     "stripe",
 ]
 
-_Histogram: TypeAlias = tuple[tuple[tuple[float, int], ...], int, float]
+type _Histogram = tuple[tuple[tuple[float, int], ...], int, float]
 
 VERSION: str
 

@@ -1,7 +1,5 @@
 """Inspecting, listing and revoking, and a client's figures, in both APIs."""
 
-from __future__ import annotations
-
 import builtins
 from collections.abc import AsyncGenerator, Generator
 from dataclasses import dataclass
@@ -85,7 +83,7 @@ class Operator(Metered):
         """The first 1,000 claims on the lock `name`: holders, and then waiters in their order."""
         return [Claim(*fields) for fields in _waits.run(self._core.inspect(name)).claims]
 
-    def list(self, prefix: str = "") -> Generator[str, None, None]:
+    def list(self, prefix: str = "") -> Generator[str]:
         """Yields the names of the locks in use that start with `prefix`, reading a page at a time.
 
         They are in no order. One that comes or goes meanwhile may be missed, or be given twice.
@@ -111,7 +109,7 @@ class AioOperator(Metered):
         """The first 1,000 claims on the lock `name`: holders, and then waiters in their order."""
         return [Claim(*fields) for fields in (await _loops.run(self._core.inspect(name))).claims]
 
-    async def list(self, prefix: str = "") -> AsyncGenerator[str, None]:
+    async def list(self, prefix: str = "") -> AsyncGenerator[str]:
         """Yields the names of the locks in use that start with `prefix`, reading a page at a time.
 
         They are in no order. One that comes or goes meanwhile may be missed, or be given twice.

@@ -1,7 +1,5 @@
 """Who is entering a scope: the thread, task or greenlet, and its `contextvars` context."""
 
-from __future__ import annotations
-
 import sys
 from _thread import get_ident
 from asyncio import _get_running_loop, current_task
@@ -44,7 +42,7 @@ class Party:
         try:
             _current.reset(self._token)
             self._token = _current.set(self)
-        except (ValueError, RuntimeError):
+        except ValueError, RuntimeError:
             return False
         except BaseException:
             self._token = _current.set(self)
@@ -57,7 +55,7 @@ class Party:
             self._token = None
             try:
                 _current.reset(token)
-            except (ValueError, RuntimeError):
+            except ValueError, RuntimeError:
                 return  # left in another context, where the party has no entry to remove
 
 

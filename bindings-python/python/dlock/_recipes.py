@@ -1,19 +1,14 @@
 """Cells, elections and latches for the blocking API."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Generator
-from typing import TYPE_CHECKING
 
 from dlock import _native, _owners
 from dlock._common import Duration
 from dlock._errors import InvalidArgument
 from dlock._values import Entry, Leader, Value, entry_of, leader_of
 from dlock._waits import run
-
-if TYPE_CHECKING:
-    from dlock._blocking import Client, Lease
+lazy from dlock._blocking import Client, Lease
 
 
 class Cell:
@@ -59,7 +54,7 @@ class Cell:
         """Waits until the version is not `version`, where 0 stands for no value."""
         return entry_of(run(self._cell.changed(version, timeout)))
 
-    def watch(self) -> Generator[Entry | None, None, None]:
+    def watch(self) -> Generator[Entry | None]:
         """Yields the entry now, and then after each change. It may skip some, never the last."""
         seen = self.get()
         while True:
@@ -90,7 +85,7 @@ class Election:
         """Waits until the leader's token is not `token`, where 0 stands for no leader."""
         return leader_of(run(self._election.changed(token, timeout)))
 
-    def observe(self) -> Generator[Leader | None, None, None]:
+    def observe(self) -> Generator[Leader | None]:
         """Yields the leader now, and then after each change. It may skip short terms."""
         seen = self.leader()
         while True:

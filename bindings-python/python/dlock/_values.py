@@ -1,14 +1,11 @@
 """What cells and elections take and yield, in both APIs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeAlias
 
 from dlock._native import Call
 
-Value: TypeAlias = bytes | bytearray | memoryview | str
+type Value = bytes | bytearray | memoryview | str
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """Blocks on native calls."""
 
-from __future__ import annotations
-
 import functools
 import sys
 from collections.abc import Callable

@@ -5,13 +5,11 @@ async with client.lock("order:42", timeout=5) as lease:
     await save(order, fence=lease.token)
 """
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast, overload
+from typing import Any, Self, cast, overload
 
 from dlock import _events, _native, _owners
 from dlock._aio_recipes import Cell, Election, Latch
@@ -28,14 +26,8 @@ from dlock._errors import Error, InvalidArgument
 from dlock._loops import Insistent, finish
 from dlock._operator import AioOperator
 
-if TYPE_CHECKING:
-    from typing_extensions import Self
-
 __all__ = ["Cell", "Client", "Election", "Latch", "Lease", "Scope", "connect"]
 
-P = ParamSpec("P")
-R = TypeVar("R")
-T_co = TypeVar("T_co", covariant=True)
 
 _callbacks: set[asyncio.Task[None]] = set()
 
@@ -99,12 +91,12 @@ class Lease(_native.Lease):
                 raise
 
 
-class Scope(ScopeBase[Lease], Generic[T_co]):
+class Scope[T](ScopeBase[Lease]):
     """Holds a lock for an `async with` block, or for each call of a decorated async function."""
 
     __slots__ = ()
 
-    async def __aenter__(self) -> T_co:
+    async def __aenter__(self) -> T:
         passage: Passage[Lease] = Passage()
         call = None
         try:
@@ -113,7 +105,7 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
             if call.granted:
                 passage.lease = Lease(call)
             self._passages.append(passage)
-            return cast("T_co", passage.lease)
+            return cast("T", passage.lease)
         except BaseException:
             self._undo(passage, call)
             raise
@@ -123,14 +115,14 @@ class Scope(ScopeBase[Lease], Generic[T_co]):
             await lease.__aexit__(kind, error, trace)
 
     @overload
-    def __call__(
+    def __call__[**P, R](
         self: Scope[Lease], function: Callable[P, Awaitable[R]]
     ) -> Callable[P, Coroutine[Any, Any, R]]: ...
     @overload
-    def __call__(
+    def __call__[**P, R](
         self, function: Callable[P, Awaitable[R]]
     ) -> Callable[P, Coroutine[Any, Any, R | None]]: ...
-    def __call__(
+    def __call__[**P, R](
         self, function: Callable[P, Awaitable[R]]
     ) -> Callable[P, Coroutine[Any, Any, R | None]]:
         if not inspect.iscoroutinefunction(function):

@@ -8,7 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PERMITS = 64, COOLDOWN_MS = 60000, LONGEST_NAME = 512, MOST_NAMES = 100000 };
+constexpr int PERMITS = 64, COOLDOWN_MS = 60'000;
+constexpr size_t LONGEST_NAME = 512, MOST_NAMES = 100'000;
 
 typedef struct {
     pthread_t thread;

@@ -1,7 +1,5 @@
 """The `dlock` command, or `flock`. A time is what it adds to running `true`."""
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """A worker's side of the lines that bench/worker.py describes."""
 
-from __future__ import annotations
-
 import itertools
 import sys
 import time

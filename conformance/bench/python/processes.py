@@ -1,7 +1,5 @@
 """One lock that passes between processes."""
 
-from __future__ import annotations
-
 import contextlib
 import multiprocessing
 import sys

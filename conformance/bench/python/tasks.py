@@ -1,7 +1,5 @@
 """Callers on one asyncio loop."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 import time

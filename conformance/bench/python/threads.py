@@ -1,7 +1,5 @@
 """Blocking callers, a thread each."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import sqlite3

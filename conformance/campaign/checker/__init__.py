@@ -4,8 +4,6 @@ A call takes effect at some moment between its `started` and its `at`. Every rul
 that is kindest to the library, so a violation is a proof.
 """
 
-from __future__ import annotations
-
 from campaign.checker import cells, leases, progress, recipes
 from campaign.checker.grants import Grant, read_grants
 from campaign.history import History, Violation

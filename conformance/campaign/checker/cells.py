@@ -4,8 +4,6 @@ Each write has a value of its own and each reply names a version, so the order o
 given. What remains is to hold that order against real time, which needs no search.
 """
 
-from __future__ import annotations
-
 import bisect
 from collections.abc import Iterator
 from itertools import accumulate, pairwise

@@ -1,16 +1,10 @@
 """Reads each lease's life out of the calls that were made about it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from campaign.history import NEVER, Call, History
-
-T = TypeVar("T")
-Key = TypeVar("Key", bound=Hashable)
 
 CLAIMING = ("acquire", "try", "once", "campaign")
 #: A permit's mode is its limit.
@@ -59,7 +53,7 @@ def conflict(one: int, other: int) -> bool:
     return one == EXCLUSIVE or one != other
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+def grouped[T, Key: Hashable](items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

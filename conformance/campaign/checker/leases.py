@@ -1,7 +1,5 @@
 """Exclusion, told first, tokens and arrival order."""
 
-from __future__ import annotations
-
 import bisect
 import re
 from collections import Counter

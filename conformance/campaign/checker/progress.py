@@ -1,7 +1,5 @@
 """Calls end, the store recovers, nothing is left, and the run did enough to prove something."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise

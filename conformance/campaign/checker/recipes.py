@@ -1,7 +1,5 @@
 """Run-once, elections and latches."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The stores that the campaign runs on, each with the faults that it can have."""
 
-from __future__ import annotations
-
 from campaign.deployments.base import Deployment
 from campaign.deployments.redis import Redlock, Single
 from campaign.deployments.replicated import Cluster, Sentinel

@@ -1,7 +1,5 @@
 """What every deployment has."""
 
-from __future__ import annotations
-
 import contextlib
 import signal
 from collections.abc import Sequence

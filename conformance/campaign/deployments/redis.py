@@ -1,7 +1,5 @@
 """Redis alone, and as Redlock's five nodes."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Redis that fails over by itself: behind Sentinel, and as a cluster."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 import time

@@ -1,7 +1,5 @@
 """PostgreSQL, MySQL and SQLite, in table mode."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal

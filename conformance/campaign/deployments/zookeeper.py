@@ -1,7 +1,5 @@
 """Three ZooKeeper servers."""
 
-from __future__ import annotations
-
 import shutil
 
 from campaign.deployments.base import Deployment, Node
@@ -16,7 +14,7 @@ class Ensemble(Deployment):
     recovery = 6
 
     def start(self) -> None:
-        version = self.dice.choice(["3.8", "3.9"])
+        version = self.dice.choice(["3.8", "3.10"])
         java = (*QUICK_START, "-Dznode.container.checkIntervalMs=1000")
         ports = [(free_port(), free_port()) for _ in range(3)]
         #: By which one server follows another.

@@ -1,7 +1,5 @@
 """A driver for redis-py's `Lock`, at its defaults: `connect`, `acquire`, `state` and `release`."""
 
-from __future__ import annotations
-
 import json
 import sys
 import time

@@ -83,7 +83,7 @@ impl Engine {
     }
 
     /// The owner's claims on the name, which a permit never has.
-    fn siblings(&self, request: &Request) -> SmallVec<[ClaimId; 2]> {
+    fn siblings(&self, request: &Request) -> SmallVec<ClaimId, 2> {
         if matches!(request.mode, Mode::Permit(_)) {
             return SmallVec::new();
         }

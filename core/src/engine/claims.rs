@@ -23,7 +23,7 @@ pub(super) struct Claim {
     /// The call that awaits the claim's grant or its departure.
     pub call: Option<CallId>,
     /// One for each entry by the owner. A grant that its caller has yet to collect has none.
-    pub holds: SmallVec<[Arc<Hold>; 1]>,
+    pub holds: SmallVec<Arc<Hold>, 1>,
     pub lane: Option<Lane>,
     pub in_flight: bool,
     /// Its downgrade has failed, and is to be sent again with the next round.

@@ -53,7 +53,7 @@ pub(crate) struct Engine {
     claims: FxHashMap<ClaimId, Claim>,
     last_claim: ClaimId,
     /// Each owner's claims on each name, for re-entry. Permits are left out.
-    owned: FxHashMap<(Owner, Arc<str>), SmallVec<[ClaimId; 2]>>,
+    owned: FxHashMap<(Owner, Arc<str>), SmallVec<ClaimId, 2>>,
     queries: FxHashMap<ClaimId, Query>,
     /// The calls that wait for a change under each name.
     listeners: BTreeSet<(Arc<str>, CallId)>,
@@ -79,7 +79,7 @@ pub(crate) struct Engine {
     pub wakers: Wakers,
 }
 
-pub(crate) type Wakers = SmallVec<[Waker; 2]>;
+pub(crate) type Wakers = SmallVec<Waker, 2>;
 
 enum LinkState {
     /// Never connected; perhaps with the last attempt's failure.

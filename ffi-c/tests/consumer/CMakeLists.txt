@@ -1,5 +1,6 @@
-cmake_minimum_required(VERSION 3.13)
+cmake_minimum_required(VERSION 4.4)
 project(count C)
+set(CMAKE_C_STANDARD 23)
 
 find_package(dlock ${WANTED} REQUIRED)
 

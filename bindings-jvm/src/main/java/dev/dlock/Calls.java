@@ -1,8 +1,5 @@
 package dev.dlock;
 
-import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 
@@ -13,9 +10,6 @@ import java.util.concurrent.ExecutionException;
  * way, so it parks until the dispatcher has the outcome.
  */
 final class Calls {
-  /** {@code Thread.isVirtual}, which Java 17 lacks. */
-  private static final MethodHandle IS_VIRTUAL = findIsVirtual();
-
   private Calls() {}
 
   /** An interrupt withdraws the call, unless the outcome came first; then the flag stays set. */
@@ -61,17 +55,11 @@ final class Calls {
 
   /** Names the calling thread to the core, for an acquire that it will wait for. */
   static Long caller() {
-    return Thread.currentThread().getId();
+    return Thread.currentThread().threadId();
   }
 
   static boolean onVirtualThread() {
-    try {
-      return IS_VIRTUAL != null && (boolean) IS_VIRTUAL.invokeExact(Thread.currentThread());
-    } catch (RuntimeException | Error error) {
-      throw error;
-    } catch (Throwable checked) {
-      throw new AssertionError(checked);
-    }
+    return Thread.currentThread().isVirtual();
   }
 
   private static Native.Outcome park(long call) throws InterruptedException {
@@ -98,14 +86,5 @@ final class Calls {
     var outcome = new CompletableFuture<Native.Outcome>();
     Dispatcher.submit(call, outcome::complete);
     return outcome;
-  }
-
-  private static MethodHandle findIsVirtual() {
-    try {
-      return MethodHandles.publicLookup()
-          .findVirtual(Thread.class, "isVirtual", MethodType.methodType(boolean.class));
-    } catch (ReflectiveOperationException absent) {
-      return null;
-    }
   }
 }
