@@ -30,9 +30,9 @@ impl News {
     pub fn write(&mut self, inbox: &Inbox, leases: &mut Leases, records: &mut [f64]) -> u32 {
         self.notices.extend(inbox.drain());
         let mut count = 0;
-        for record in records.chunks_exact_mut(4) {
+        for record in records.as_chunks_mut().0 {
             let Some(notice) = self.notices.pop_front() else { break };
-            record.copy_from_slice(&self.record(notice, leases));
+            *record = self.record(notice, leases);
             count += 1;
         }
         count

@@ -32,11 +32,10 @@ final class Cycles {
       futures[index] =
           client
               .acquireAsync(prefix + index)
-              .thenCompose(
-                  lease -> {
-                    lease.onLost(() -> System.out.println("lost " + lease));
-                    return lease.releaseAsync();
-                  });
+              .thenCompose(lease -> {
+                lease.onLost(() -> System.out.println("lost " + lease));
+                return lease.releaseAsync();
+              });
     }
     client.acquireAsync("busy").cancel(false);
     client.withLock(prefix + "scope", Lease::check);

@@ -30,11 +30,10 @@ final class Exits {
         var entered = new CompletableFuture<Void>();
         client
             .acquire("brief", Checks.BRIEF)
-            .onLost(
-                () -> {
-                  entered.complete(null);
-                  Checks.hang();
-                });
+            .onLost(() -> {
+              entered.complete(null);
+              Checks.hang();
+            });
         entered.join();
       }
       case "hook" -> Runtime.getRuntime().addShutdownHook(new Thread(() -> work(client, lease)));
@@ -44,11 +43,10 @@ final class Exits {
 
   /** Idle carriers end after 30 seconds. Shutting their pool down saves that wait. */
   private static void parkWithNoCarrier(Lease lease) throws Exception {
-    Checks.waiting(
-        () -> {
-          Checks.hang();
-          return lease.token();
-        });
+    Checks.waiting(() -> {
+      Checks.hang();
+      return lease.token();
+    });
     for (Thread thread : Thread.getAllStackTraces().keySet()) {
       if (thread instanceof ForkJoinWorkerThread carrier) {
         carrier.getPool().shutdownNow();
@@ -60,12 +58,11 @@ final class Exits {
   private static void cycleInTheBackground(Client client) throws Exception {
     for (int index = 0; index < 8; index++) {
       String name = "cycle" + index;
-      Checks.start(
-          () -> {
-            while (true) {
-              client.acquire(name).releaseAsync();
-            }
-          });
+      Checks.start(() -> {
+        while (true) {
+          client.acquire(name).releaseAsync();
+        }
+      });
     }
     Thread.sleep(50);
   }

@@ -126,11 +126,10 @@ final class FutureChecks extends Checks {
     for (int count = 0; count < 100; count++) {
       client
           .acquireAsync("job", new AcquireOptions().shared())
-          .thenRun(
-              () -> {
-                reached.countDown();
-                hang();
-              });
+          .thenRun(() -> {
+            reached.countDown();
+            hang();
+          });
     }
     writer.release();
     until(() -> reached.getCount() == 0);

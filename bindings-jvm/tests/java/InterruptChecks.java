@@ -21,13 +21,12 @@ final class InterruptChecks extends Checks {
     };
     for (Step wait : waits) {
       var waiter =
-          waiting(
-              () -> {
-                fails(InterruptedException.class, "", wait);
-                long end = System.nanoTime();
-                expect(!Thread.interrupted());
-                return end;
-              });
+          waiting(() -> {
+            fails(InterruptedException.class, "", wait);
+            long end = System.nanoTime();
+            expect(!Thread.interrupted());
+            return end;
+          });
       long start = System.nanoTime();
       waiter.thread().interrupt();
       expect(result(waiter.result()) - start < 200_000_000);
@@ -54,11 +53,10 @@ final class InterruptChecks extends Checks {
   public void lockKeepsItsPlaceAndTheFlag() throws Exception {
     Lease held = rival.acquire("job");
     var first =
-        waiting(
-            () -> {
-              client.getLock("job").lock();
-              return Thread.interrupted();
-            });
+        waiting(() -> {
+          client.getLock("job").lock();
+          return Thread.interrupted();
+        });
     var second = waiting(() -> rival.acquire("job"));
     first.thread().interrupt();
     Thread.sleep(200);

@@ -93,17 +93,16 @@ final class LeaseChecks extends Checks {
     var threads = new ArrayList<Running<Void>>();
     for (Step use : uses) {
       threads.add(
-          start(
-              () -> {
-                for (int round = 0; round < 2000; round++) {
-                  turn.await();
-                  use.run();
-                  if (round % 100 == 0) {
-                    System.gc();
-                  }
-                }
-                return null;
-              }));
+          start(() -> {
+            for (int round = 0; round < 2000; round++) {
+              turn.await();
+              use.run();
+              if (round % 100 == 0) {
+                System.gc();
+              }
+            }
+            return null;
+          }));
     }
     for (var thread : threads) {
       thread.result().get();

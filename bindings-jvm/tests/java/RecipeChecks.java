@@ -46,11 +46,10 @@ final class RecipeChecks extends Checks {
         List.of(
             start(() -> client.lockAll(List.of("a", "b"))),
             start(() -> election.campaign("us")),
-            waiting(
-                () -> {
-                  client.latch("gate", 1).await();
-                  return null;
-                }));
+            waiting(() -> {
+              client.latch("gate", 1).await();
+              return null;
+            }));
     loops.forEach(loop -> loop.thread().interrupt());
     waits.forEach(wait -> wait.thread().interrupt());
     loops.forEach(loop -> fails(DlockException.Cancelled.class, "", () -> result(loop.result())));
@@ -84,15 +83,14 @@ final class RecipeChecks extends Checks {
   private void updates() {
     var seen = new ArrayList<Optional<String>>();
     Thread caller = Thread.currentThread();
-    cell.updateText(
-        old -> {
-          equal(caller, Thread.currentThread());
-          seen.add(old);
-          if (old.isEmpty()) {
-            rival.cell("stock").set("theirs");
-          }
-          return old.orElse("") + "!";
-        });
+    cell.updateText(old -> {
+      equal(caller, Thread.currentThread());
+      seen.add(old);
+      if (old.isEmpty()) {
+        rival.cell("stock").set("theirs");
+      }
+      return old.orElse("") + "!";
+    });
     equal(List.of(Optional.empty(), Optional.of("theirs")), seen);
     fails(
         NumberFormatException.class,

@@ -48,7 +48,7 @@ class Instance {
       now,
       date,
       first_owner: () => ++instances * OWNERS_EACH,
-      random: (bytes: Uint8Array) => crypto.getRandomValues(bytes),
+      random: (bytes: Uint8Array<ArrayBuffer>) => crypto.getRandomValues(bytes),
       exception: (code: string, message: string) => ({ code, message }),
       panicked: (message: string) => this.#wreck(message),
       wake: (id: number) => (id === 0 ? void Promise.resolve().then(drainLogs) : loop(id)?.wake()),

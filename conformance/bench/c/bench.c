@@ -8,8 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 
-constexpr int PERMITS = 64, COOLDOWN_MS = 60'000;
-constexpr size_t LONGEST_NAME = 512, MOST_NAMES = 100'000;
+static constexpr int PERMITS = 64;
+static constexpr int COOLDOWN_MS = 60'000;
+static constexpr size_t LONGEST_NAME = 512;
+static constexpr size_t MOST_NAMES = 100'000;
 
 typedef struct {
     pthread_t thread;
@@ -51,8 +53,7 @@ static bool is(const char *feature) {
     return strcmp(job.feature, feature) == 0;
 }
 
-static bool add_one(void *unused, const dlock_entry *seen, dlock_update *update) {
-    (void)unused;
+static bool add_one(void *, const dlock_entry *seen, dlock_update *update) {
     long count = 0;
     if (seen) memcpy(&count, dlock_entry_value(seen), sizeof count);
     count++;

@@ -73,8 +73,7 @@ static dlock_status write_cell(const line *self, const dlock_client *client, con
     return status;
 }
 
-static bool add_one(void *unused, const dlock_entry *seen, dlock_update *update) {
-    (void)unused;
+static bool add_one(void *, const dlock_entry *seen, dlock_update *update) {
     char text[24];
     long long old = seen ? strtoll(dlock_entry_value(seen), NULL, 10) : 0;
     return !dlock_update_set(update, text, (size_t)snprintf(text, sizeof text, "%lld", old + 1));

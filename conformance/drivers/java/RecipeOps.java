@@ -88,15 +88,14 @@ record RecipeOps(Driver driver, Client client) {
 
   private static Object entry(Optional<Cell.Entry> entry) {
     return entry
-        .map(
-            it ->
-                Map.of(
-                    "value",
-                    it.text(),
-                    "version",
-                    it.version(),
-                    "written",
-                    it.written().toEpochMilli() / 1e3))
+        .map(it ->
+            Map.of(
+                "value",
+                it.text(),
+                "version",
+                it.version(),
+                "written",
+                it.written().toEpochMilli() / 1e3))
         .orElse(null);
   }
 

@@ -158,7 +158,7 @@ impl Hold {
     fn replace(&self, new: u64) -> Result<(), End> {
         let update = |state| End::decode(state).is_none().then_some(new);
         self.state
-            .fetch_update(SeqCst, SeqCst, update)
+            .try_update(SeqCst, SeqCst, update)
             .err()
             .and_then(End::decode)
             .map_or(Ok(()), Err)

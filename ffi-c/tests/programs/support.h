@@ -24,7 +24,7 @@
     void case_##name(void);                                                                        \
     void case_##name(void)
 
-__attribute__((noreturn)) void failed(const char *file, int line, const char *what);
+[[noreturn]] void failed(const char *file, int line, const char *what);
 double now(void);
 
 // Counters that threads share.

@@ -243,5 +243,6 @@ pub(super) fn read_answer(replies: &[Value], asked: Instant) -> Option<Answer> {
 }
 
 fn field<'a>(pairs: &'a Value, name: &str) -> Option<&'a Value> {
-    Some(&pairs.as_sequence()?.chunks_exact(2).find(|pair| text(&pair[0]) == Some(name))?[1])
+    let (pairs, _) = pairs.as_sequence()?.as_chunks();
+    pairs.iter().find(|[key, _]| text(key) == Some(name)).map(|[_, value]| value)
 }

@@ -108,12 +108,11 @@ public final class Client extends Recipes implements AutoCloseable {
       return CompletableFuture.failedFuture(error);
     }
     var future = new CallFuture<>(none -> client).start(() -> Native.clientReady(client.handle));
-    future.whenComplete(
-        (connected, error) -> {
-          if (connected != client) {
-            client.closeAsync();
-          }
-        });
+    future.whenComplete((connected, error) -> {
+      if (connected != client) {
+        client.closeAsync();
+      }
+    });
     return future;
   }
 

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.Locale;
 
 /** Loads the native library, and starts what serves it. */
+@SuppressWarnings("restricted")
 final class Library {
   /** Frees the handles of collected objects. */
   static final Cleaner CLEANER = Cleaner.create();

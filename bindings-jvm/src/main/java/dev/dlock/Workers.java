@@ -44,11 +44,10 @@ final class Workers {
       return true;
     }
     try {
-      THREADS.execute(
-          () -> {
-            ON_ITS_WAY.set(false);
-            work();
-          });
+      THREADS.execute(() -> {
+        ON_ITS_WAY.set(false);
+        work();
+      });
       return true;
     } catch (OutOfMemoryError noThread) {
       ON_ITS_WAY.set(false);
