@@ -138,10 +138,16 @@ def test_a_client_stopped_at_any_moment_delays_others_by_a_ttl_or_two(solo, soak
         finally:
             stop(victim)
 
-    starts, trials = threading.Semaphore(1), []
+    starts, trials, wave = threading.Semaphore(1), [], time.monotonic()
     with ThreadPoolExecutor(30) as pool:
         for number in range(200 if soak else 100):
             assert starts.acquire(timeout=30)
+            # A victim can be stopped as it sweeps the row of one from a ttl before, and the two
+            # delays would then count as one.
+            if "row" in solo.backend.capabilities and time.monotonic() > wave + 0.6:
+                for each in trials:
+                    each.result()
+                wave = time.monotonic()
             trials.append(pool.submit(trial, number))
     delays = [each.result() for each in trials]
     assert max(delays) < 2
