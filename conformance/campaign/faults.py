@@ -35,9 +35,6 @@ class Dice(random.Random):
         super().__init__(seed)
         self.ttl = ttl
 
-    def __new__(cls, *_: object, **__: object) -> Dice:
-        return super().__new__(cls)
-
     def span(self) -> float:
         """A blip that must cost nothing, a length near a lease's, or one that outlasts it."""
         least, most = self.choice([(0.02, 0.4), (0.6, 1.1), (1.1, 1.8)])

@@ -1,5 +1,6 @@
 """The runner's side of a driver process. Times are on the machine's one monotonic clock."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -65,10 +66,10 @@ class Driver:
         assert self.process.stdin
         call = Call(self, next(self._ids))
         self._replies[call.id] = call.future
-        if self._has_exited:
-            raise BrokenPipeError("the driver has exited")
         self._connects += [call] * (op == "connect")
         with self._writing:
+            if self._has_exited or self.process.stdin.closed:
+                raise BrokenPipeError("the driver has exited")
             print(json.dumps({"id": call.id, "op": op, **fields}), file=self.process.stdin)
             self.process.stdin.flush()
         return call
@@ -102,6 +103,10 @@ class Driver:
     def finish(self) -> str:
         """Ends the process, and returns what it wrote to stderr."""
         self.kill()
+        # A line that was sent too late is still in the buffer.
+        with self._writing, contextlib.suppress(BrokenPipeError):
+            assert self.process.stdin
+            self.process.stdin.close()
         with self._stderr:
             self._stderr.seek(0)
             return self._stderr.read()
