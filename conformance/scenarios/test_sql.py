@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -111,6 +112,47 @@ def test_a_hand_over_does_not_wait_for_the_slow_poll(solo):
         delays.append(wait.lease().granted_at - released)
         wait.lease().release()
     assert statistics.median(delays) < 0.2
+
+
+@pytest.mark.needs("postgres", "fair", "direct")
+def test_a_client_that_waits_for_an_expired_row_holds_no_other(solo):
+    dead, live = solo.client(ttl=1), solo.client(ttl=60, connect_timeout=60)
+    for _ in range(3):
+        dead.acquire("job", shared=True)
+    dead.driver.kill()
+    time.sleep(1.1)
+    with solo.server.process.connect(solo.server.name) as renewal, renewal.transaction():
+        middle = "SELECT claim FROM dlock_claims ORDER BY claim LIMIT 1 OFFSET 1"
+        renewal.execute(f"SELECT FROM dlock_claims WHERE claim = ({middle}) FOR UPDATE")
+        wait = live.start("job")
+        until(lambda: solo.server.run("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        # Had the client taken its neighbours and kept them, this would be a deadlock.
+        renewal.execute("SELECT FROM dlock_claims FOR UPDATE NOWAIT")
+        # A new client sweeps, and passes that row by.
+        assert solo.client().try_acquire("other")
+    assert wait.lease().valid
+
+
+@pytest.mark.needs("fair", "direct")
+def test_requests_that_were_given_up_do_not_use_up_the_servers_connections(solo):
+    client, server = solo.client(ttl=1), solo.server
+    block, sessions = {
+        "postgres": (
+            f"SELECT pg_advisory_xact_lock(1684828003, {zlib.crc32(b'cron')})",
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()",
+        ),
+        "mysql": (
+            "SELECT 1 FROM dlock_counters FOR UPDATE",
+            "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE()",
+        ),
+    }[server.process.scheme]
+    with server.process.connect(server.name) as rival, rival.cursor() as cursor:
+        cursor.execute("BEGIN")
+        cursor.execute(block)
+        wait = client.start("cron")
+        until(lambda: client.link.accepted > 15, 30)
+        assert len(server.run(sessions)) < 12
+    assert wait.lease().valid
 
 
 @pytest.mark.needs("sql-server")

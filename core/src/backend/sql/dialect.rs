@@ -168,6 +168,8 @@ pub(super) struct Round {
     pub revocations: BTreeMap<(Key, u64), bool>,
     /// Claims to delete, if they are still past their expiry.
     pub reaps: Vec<Key>,
+    /// Nobody here is known to wait behind them, so one that is locked may be left.
+    pub is_sweep: bool,
     /// Other clients' claims that are granted, with their tokens.
     pub pushes: Vec<(Key, u64)>,
     /// Names of which to read at least the first `depth` claims.

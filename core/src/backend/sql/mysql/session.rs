@@ -91,10 +91,13 @@ impl Session {
             is_secure,
             is_timed: false,
         };
-        // Any level is safe, but this one takes no gap locks.
+        // Any level is safe, but this one takes no gap locks. MySQL keeps a connection that its
+        // client has given up for as long as it waits for a lock.
         let set_up = format!(
-            "SET autocommit = 1; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
-             SELECT 1 FROM DUAL WHERE {WRITABLE} AND @@innodb_read_only = 0"
+            "SET autocommit = 1, innodb_lock_wait_timeout = {};
+             SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
+             SELECT 1 FROM DUAL WHERE {WRITABLE} AND @@innodb_read_only = 0",
+            session.member.ttl.as_secs()
         );
         if session.script(&set_up).await.map_err(failed)?.is_empty() {
             return Err(Error::unavailable("it is a replica, or is read-only"));

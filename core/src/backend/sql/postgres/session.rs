@@ -18,6 +18,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::{Postgres, pooler};
 use crate::backend::Member;
 use crate::backend::sql::dialect::{Fault, Outcome, garbled};
+use crate::engine::Timing;
 use crate::host::{BoxFuture, Endpoint, Stream};
 use crate::{Credentials, Error, ErrorKind, Result};
 
@@ -104,7 +105,10 @@ impl Session {
         }
         let pid = pooler::announced_pid(&session.client).await;
         if rows.iter().any(|row| pid.is_some() && row.try_get(0).ok() == pid) {
-            session.script(DIRECT_SET_UP).await.map_err(failed)?.ok();
+            // The engine has replaced a silent link by then, and the server would not notice.
+            let millis = Timing::of(&session.member).silence.as_millis() * 2;
+            let set_up = format!("{DIRECT_SET_UP}; SET lock_timeout = {millis}");
+            session.script(&set_up).await.map_err(failed)?.ok();
             session.is_direct = true;
         }
         Ok(session)

@@ -23,26 +23,35 @@ const RENEW: &str = "renewed AS (
   UPDATE dlock_claims SET expires = greatest(expires, clock_timestamp() + $2 * interval '1 ms')
   WHERE client = $1 AND claim = ANY ($5) AND NOT revoked)";
 const DOWNGRADE: &str = "shared AS (
-  UPDATE dlock_claims SET mode = -1 WHERE client = $1 AND claim = ANY ($14) AND mode = 0)";
+  UPDATE dlock_claims SET mode = -1 WHERE client = $1 AND claim = ANY ($12) AND mode = 0)";
 const REVOKE: &str = "marked AS (
   UPDATE dlock_claims c SET revoked = true, expires = CASE WHEN at_once THEN 'epoch' ELSE expires END
-  FROM unnest($15, $16, $17, $18) AS lease (client, claim, ticket, at_once)
+  FROM unnest($13, $14, $15, $16) AS lease (client, claim, ticket, at_once)
   WHERE c.client = lease.client AND c.claim = lease.claim AND c.ticket = lease.ticket)";
-const REAP: &str = "reaped AS (
-  DELETE FROM dlock_claims c USING unnest($6, $7) AS dead (client, claim)
-  WHERE c.client = dead.client AND c.claim = dead.claim AND c.expires <= clock_timestamp())";
 /// The subquery that takes the locks runs once, before any row draws a ticket or reads the clock.
 const JOIN: &str = "joined AS (
   INSERT INTO dlock_claims AS c (client, claim, name, mode, expires, holder)
   SELECT $1, j.claim, j.name, j.mode, clock_timestamp() + $2 * interval '1 ms', j.holder
-  FROM unnest($9, $10, $11, $12, $13) AS j (claim, name, mode, holder, room)
-  WHERE (SELECT count(pg_advisory_xact_lock(1684828003, number)) FROM unnest($8) AS number) > 0
+  FROM unnest($7, $8, $9, $10, $11) AS j (claim, name, mode, holder, room)
+  WHERE (SELECT count(pg_advisory_xact_lock(1684828003, number)) FROM unnest($6) AS number) > 0
     AND (j.room IS NULL OR (SELECT ticket FROM dlock_claims WHERE name = j.name
       ORDER BY ticket OFFSET j.room - 1 LIMIT 1) IS NULL)
   ON CONFLICT (client, claim) DO UPDATE SET expires = greatest(c.expires, excluded.expires)
     WHERE NOT c.revoked)";
 const DURABILITY: &str = "set_config('synchronous_commit', CASE WHEN NOT $3 THEN 'off'
   ELSE replace(current_setting('synchronous_commit'), 'off', 'on') END, true)";
+
+// Clients that held their own rows while they waited for each other's would deadlock. So one
+// transaction takes the expired rows that are free, and another waits for just one of the rest.
+const REAP: &str = "WITH dead AS MATERIALIZED (
+  SELECT client, claim FROM unnest($1, $2) AS d (client, claim) NATURAL JOIN dlock_claims c
+  WHERE expires <= clock_timestamp() FOR UPDATE OF c SKIP LOCKED
+), reaped AS (
+  DELETE FROM dlock_claims c USING dead WHERE c.client = dead.client AND c.claim = dead.claim
+) SELECT set_config('synchronous_commit', 'off', true)";
+const REAP_ONE: &str = "DELETE FROM dlock_claims WHERE (client, claim) = (
+  SELECT client, claim FROM unnest($1, $2) AS d (client, claim) NATURAL JOIN dlock_claims
+  WHERE expires <= clock_timestamp() LIMIT 1) AND expires <= clock_timestamp()";
 
 const COLUMNS: &str = "c.name, c.client, c.claim, c.ticket, c.mode,
   (date_part('epoch', c.expires - clock_timestamp()) * 1000000)::bigint, c.holder,
@@ -76,7 +85,6 @@ fn write_sql(round: &Round) -> String {
         (RENEW, round.renewals.len()),
         (DOWNGRADE, round.downgrades.len()),
         (REVOKE, round.revocations.len()),
-        (REAP, round.reaps.len()),
         (JOIN, round.joins.len()),
     ];
     let parts: Vec<_> = parts.iter().filter(|(_, rows)| *rows > 0).map(|(sql, _)| *sql).collect();
@@ -143,8 +151,6 @@ impl Connection for Session {
             (&durable, Type::BOOL),
             (&leaves, Type::INT8_ARRAY),
             (&renewals, Type::INT8_ARRAY),
-            (&dead, Type::BYTEA_ARRAY),
-            (&dead_claims, Type::INT8_ARRAY),
             (&locks, Type::INT4_ARRAY),
             (&claims, Type::INT8_ARRAY),
             (&names, Type::BYTEA_ARRAY),
@@ -157,6 +163,7 @@ impl Connection for Session {
             (&tickets, Type::INT8_ARRAY),
             (&at_once, Type::BOOL_ARRAY),
         ];
+        let reap: [Parameter; _] = [(&dead, Type::BYTEA_ARRAY), (&dead_claims, Type::INT8_ARRAY)];
         let fronts: Vec<_> = round.fronts.iter().map(|name| name.as_bytes()).collect();
         let (depth, lookups) = (round.depth as i64, numbers(round.lookups.iter().copied()));
         let read: [Parameter; _] = [
@@ -171,9 +178,13 @@ impl Connection for Session {
         let push: [Parameter; _] = [(&channels, Type::TEXT_ARRAY), (&payloads, Type::TEXT_ARRAY)];
 
         let (write_sql, read_sql) = (write_sql(round), read_sql(round));
+        let (writes, reaps) = (durable || !leaves.is_empty(), !dead.is_empty());
+        let insists = reaps && !round.is_sweep;
         let statements = [
             (!round.pushes.is_empty()).then_some((PUSH, &push[..])),
-            round.writes().then_some((&*write_sql, &write[..])),
+            writes.then_some((&*write_sql, &write[..])),
+            reaps.then_some((REAP, &reap[..])),
+            insists.then_some((REAP_ONE, &reap[..])),
             round.reads().then_some((&*read_sql, &read[..])),
         ];
         let statements: Vec<_> = statements.into_iter().flatten().collect();
@@ -184,10 +195,11 @@ impl Connection for Session {
             |sent: bool| if sent { answers.next() } else { None }.unwrap_or(Ok(Vec::new()));
 
         let mut seen = Seen::default();
-        for row in self.check(next(round.writes()))? {
+        for row in self.check(next(writes))? {
             let left: Vec<i64> = self.check(row.try_get(0))?;
             seen.left.extend(left.into_iter().map(i64::cast_unsigned));
         }
+        self.check(next(reaps).and(next(insists)))?;
         for row in self.check(next(round.reads()))? {
             let (columns, is_front) = self.check(columns(&row))?;
             if is_front { &mut seen.fronts } else { &mut seen.lookups }.push(Row::new(columns)?);

@@ -80,7 +80,7 @@ impl<'a> Batch<'a> {
         reaps: Vec<Key>,
         pushes: bool,
     ) -> Self {
-        let round = Round { reaps, depth: book.depth, ..Round::default() };
+        let round = Round { reaps, is_sweep: true, depth: book.depth, ..Round::default() };
         let polls = book.take_polls(MOST_JOINS);
         let visits = polls.into_iter().map(|name| (name, Visit::default())).collect();
         let (leases, replies, missing, most_holders) = Default::default();
