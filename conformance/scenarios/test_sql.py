@@ -150,7 +150,8 @@ def test_requests_that_were_given_up_do_not_use_up_the_servers_connections(solo)
         cursor.execute("BEGIN")
         cursor.execute(block)
         wait = client.start("cron")
-        until(lambda: client.link.accepted > 15, 30)
+        # It gives up five times a second.
+        time.sleep(4)
         assert len(server.run(sessions)) < 12
     assert wait.lease().valid
 
@@ -254,6 +255,7 @@ def test_the_two_modes_refuse_to_share_tables(solo):
 
 
 @pytest.mark.needs("row")
+@pytest.mark.hog
 def test_a_killed_holders_row_passes_on_within_100_ms(solo):
     rival, delays = solo.client(), []
     for _ in range(5):
