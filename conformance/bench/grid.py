@@ -6,9 +6,9 @@ from bench import contenders as the
 from bench.jobs import Contender, Job, Row
 from bench.stores import SLOW
 
-FEATURES = ["wait", "try", "re-entry", "lock_all", "connect", "inspect"]
+FEATURES = ["wait", "try", "re-entry", "lock_all", "connect"]
 #: Redlock has none of these.
-RECIPES = ["shared", "permits", "cell", "once", "election", "latch"]
+RECIPES = ["shared", "permits", "cell", "once", "election", "latch", "inspect"]
 COMMANDS = {"wait", "try", "shared", "permits", "once", "inspect"}
 
 #: An interface aims to cost at most twice what the Rust API of its own style does.

@@ -94,9 +94,9 @@ def zookeeper() -> Iterator[Store]:
 
 
 @contextlib.contextmanager
-def sql(process: SqlServer, driver: str) -> Iterator[Store]:
+def sql(process: SqlServer, driver: str, options: str = "") -> Iterator[Store]:
     with process, database(process, "table") as server:
-        url = f"jdbc:{driver}://127.0.0.1:{server.port}/{server.name}?user={process.user}"
+        url = f"jdbc:{driver}://127.0.0.1:{server.port}/{server.name}?user={process.user}{options}"
         with with_slow_link(url, server.port, [process.process.pid]) as store:
             yield store
 
@@ -114,6 +114,8 @@ STORES: dict[str, Callable[[], contextlib.AbstractContextManager[Store]]] = {
     "redlock": redlock,
     "zk": zookeeper,
     "postgres": lambda: sql(PostgresServer(fsync="on", max_connections=600), "postgresql"),
-    "mysql": lambda: sql(MySqlServer(durable=True, max_connections=600), "mariadb"),
+    "mysql": lambda: sql(
+        MySqlServer(durable=True, max_connections=600), "mariadb", "&sslMode=disable"
+    ),
     "sqlite": sqlite,
 }

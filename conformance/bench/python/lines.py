@@ -4,7 +4,7 @@ import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 PERMITS, COOLDOWN = 64, 60
@@ -16,14 +16,15 @@ class Order:
 
     feature: str
     callers: int
-    end: float
+    length: float
     hold: float
     pause: float
     names: list[str]
+    start: float = field(default_factory=time.monotonic)
 
     def turns(self, caller: int) -> Iterator[str]:
         for at in itertools.count(caller, self.callers):
-            if time.monotonic() >= self.end:
+            if time.monotonic() >= self.start + self.length:
                 return
             yield self.names[at % len(self.names)]
 
@@ -42,6 +43,6 @@ def serve(obey: Callable[[Order], list[int]]) -> None:
         length, hold, pause = (int(millis) / 1000 for millis in times)
         names = Path(file).read_text().splitlines()
         print("started", flush=True)
-        nanos = obey(Order(feature, int(callers), time.monotonic() + length, hold, pause, names))
+        nanos = obey(Order(feature, int(callers), length, hold, pause, names))
         print("finished", flush=True)
         print(nanos, flush=True)

@@ -5,6 +5,7 @@ import multiprocessing
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -59,8 +60,7 @@ def holds(order: Order) -> list[tuple[int, int, int]]:
     def work(pipe: Any) -> None:
         lock, own = connect(), []
         pipe.send(None)
-        pipe.recv()
-        for name in order.turns(0):
+        for name in replace(order, start=pipe.recv()).turns(0):
             asked = clock()
             with lock(name):
                 granted = clock()
@@ -73,7 +73,7 @@ def holds(order: Order) -> list[tuple[int, int, int]]:
         for pipe in pipes:
             pipe.recv()
         for pipe in pipes:
-            pipe.send(None)
+            pipe.send(time.monotonic())
         return sorted(hold for pipe in pipes for hold in pipe.recv())
 
 
