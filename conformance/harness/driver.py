@@ -18,6 +18,8 @@ from harness.processes import spawn, stop, until
 from harness.proxy import Proxy
 
 PATIENCE = 30
+#: Room for a busy machine. At a ttl of 60 s, a grant that waited for a renewal would take 15 s.
+SOON = 5
 
 
 class Failure(Exception):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 from harness.processes import until
 
 pytestmark = pytest.mark.needs("network")
@@ -157,7 +157,7 @@ def test_no_late_request_of_a_try_undoes_its_lease(solo, passing):
 
 @LASTING
 def test_a_release_on_a_cut_link_returns_and_is_retried(world):
-    a, b = world.client(ttl=60, connect_timeout=1), world.client()
+    a, b = world.client(ttl=60, connect_timeout=1), world.client(ttl=60)
     for fault in (a.link.cut, a.link.drop):
         lease = a.acquire("job")
         wait = world.queue(b, "job")
@@ -166,7 +166,7 @@ def test_a_release_on_a_cut_link_returns_and_is_retried(world):
         assert reply["at"] - reply["started"] < 1.2
         assert not wait.done
         a.link.heal()
-        wait.lease(2).release()
+        wait.lease(SOON).release()
 
 
 @LASTING
@@ -189,7 +189,7 @@ def test_a_cancelled_acquire_that_lands_late_is_withdrawn(solo):
         wait.reply()
     a.link.heal()
     a.acquire("barrier").release()
-    assert b.acquire("job", timeout=1)
+    assert b.acquire("job", timeout=SOON)
 
 
 def test_a_waiter_whose_connection_dies_silently_is_still_granted(world):

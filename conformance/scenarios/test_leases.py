@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 
 ODD_NAMES = [
     *("Job", "job", "Jöb", "Job ", "Jo\u0308b"),
@@ -66,14 +66,14 @@ def test_the_shortest_timeout_gets_a_free_lock(solo):
 
 
 def test_odd_names_are_distinct_locks(world):
-    a, b = world.clients(2)
+    a, b = world.clients(2, ttl=60)
     leases = [a.try_acquire(name) for name in ODD_NAMES]
     assert all(leases)
     assert not any(b.try_acquire(name) for name in ODD_NAMES)
     waits = [b.start(name) for name in ODD_NAMES]
     for lease, wait in zip(leases, waits, strict=True):
         lease.release()
-        assert wait.lease(1).token > lease.token
+        assert wait.lease(SOON).token > lease.token
 
 
 @pytest.mark.parametrize(
@@ -101,14 +101,14 @@ def test_an_unknown_option_is_refused_with_the_nearest(solo):
 
 
 def test_prefixes_keep_names_apart(world):
-    a, b, c = (world.client(prefix=prefix) for prefix in ("one:", "two:", "one:"))
+    a, b, c = (world.client(prefix=prefix, ttl=60) for prefix in ("one:", "two:", "one:"))
     lease = a.acquire("job")
     assert b.try_acquire("job")
     assert c.try_acquire("job") is None
     wait = c.start("job")
     time.sleep(0.1)
     lease.release()
-    assert wait.lease(1)
+    assert wait.lease(SOON)
 
 
 def test_an_owner_re_enters_with_the_same_token(world):
@@ -142,7 +142,7 @@ def test_readers_share_and_cannot_upgrade(world):
 
 @pytest.mark.needs("permits")
 def test_permits_stop_at_the_limit_and_never_re_enter(world):
-    a, b = world.clients(2)
+    a, b = world.clients(2, ttl=60)
     first = a.acquire("pool", limit=3)
     a.acquire("pool", limit=3, owner=first)
     b.acquire("pool", limit=3)
@@ -151,7 +151,7 @@ def test_permits_stop_at_the_limit_and_never_re_enter(world):
     with pytest.raises(Failure, match=r"^InvalidArgument.*limit 3"):
         b.acquire("pool", limit=4)
     first.release()
-    assert wait.lease(1)
+    assert wait.lease(SOON)
     assert a.try_acquire("pool", limit=3) is None
 
 

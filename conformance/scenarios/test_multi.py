@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 from harness.processes import until
 
 
@@ -82,7 +82,7 @@ def test_the_names_of_killed_and_cut_off_holders_are_freed(world):
 @pytest.mark.needs("downgrade")
 @pytest.mark.parametrize("how", ["asked", "implied"])
 def test_a_downgrade_lets_readers_in_and_no_writer(world, how):
-    a, b = world.clients(2, ttl=30)
+    a, b = world.clients(2, ttl=60)
     lease = first = a.acquire("job")
     readers = [world.queue(client, "job", shared=True) for client in (b, a)]
     writer, late_reader = world.queue(b, "job"), world.queue(b, "job", shared=True)
@@ -91,7 +91,7 @@ def test_a_downgrade_lets_readers_in_and_no_writer(world, how):
     else:
         lease = a.acquire("job", shared=True, owner=first)
         first.release()
-    for reader in [wait.lease(3) for wait in readers]:
+    for reader in [wait.lease(SOON) for wait in readers]:
         reader.release()
     with pytest.raises(Failure, match=r"^InvalidArgument.*cannot upgrade"):
         a.acquire("job", owner=lease)
@@ -99,7 +99,7 @@ def test_a_downgrade_lets_readers_in_and_no_writer(world, how):
     assert (lease.valid, lease.token) == (True, first.token)
     assert not writer.done
     lease.release()
-    assert writer.lease(3).token > lease.token
+    assert writer.lease(SOON).token > lease.token
     assert not late_reader.done
 
 
@@ -125,17 +125,17 @@ def test_eight_clients_reach_a_limit_of_three_and_never_pass_it(world):
 @pytest.mark.needs("fair", "shared")
 @pytest.mark.heavy
 def test_a_writer_among_constant_readers_is_served_in_its_turn(world):
-    a, b = world.clients(2)
+    a, b = world.clients(2, ttl=60)
     reading = [a.acquire("job", shared=True) for _ in range(3)]
     writer, later = world.queue(b, "job"), []
     while reading:
         later.append(world.queue(a, "job", shared=True))
         assert not writer.done
         reading.pop().release()
-    lease = writer.lease(3)
+    lease = writer.lease(SOON)
     assert not any(reader.done for reader in later)
     lease.release()
-    assert all(reader.lease(3).token > lease.token for reader in later)
+    assert all(reader.lease(SOON).token > lease.token for reader in later)
 
 
 @pytest.mark.needs("row", "rust")

@@ -5,47 +5,47 @@ import time
 
 import pytest
 
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 
 
 @pytest.mark.needs("fair")
 def test_waiters_are_granted_in_arrival_order(world):
-    a, b = world.clients(2)
+    a, b = world.clients(2, ttl=60)
     lease = a.acquire("job")
     waits = [world.queue(client, "job") for client in (b, a, a, b, b, a)]
     while waits:
         lease.release()
         assert a.try_acquire("job") is None
-        lease = waits.pop(0).lease(1)
+        lease = waits.pop(0).lease(SOON)
         assert not any(wait.done for wait in waits)
 
 
 @pytest.mark.needs("fair", "shared")
 def test_readers_and_writers_keep_their_order(world):
-    a, b = world.clients(2)
+    a, b = world.clients(2, ttl=60)
     first_writer = a.acquire("job")
     readers = [world.queue(client, "job", shared=True) for client in (b, a)]
     second_writer = world.queue(b, "job")
     late_reader = world.queue(a, "job", shared=True)
     first_writer.release()
-    for reader in [wait.lease(1) for wait in readers]:
+    for reader in [wait.lease(SOON) for wait in readers]:
         assert not second_writer.done
         reader.release()
-    writer = second_writer.lease(1)
+    writer = second_writer.lease(SOON)
     assert not late_reader.done
     writer.release()
-    assert late_reader.lease(1).token > writer.token
+    assert late_reader.lease(SOON).token > writer.token
 
 
 @pytest.mark.needs("fair", "shared")
 def test_a_writer_that_gives_up_lets_readers_in(world):
-    a, b = world.clients(2)
+    a, b = world.clients(2, ttl=60)
     a.acquire("job", shared=True)
     writer = world.queue(b, "job", timeout=1.5)
     reader = world.queue(a, "job", shared=True)
     with pytest.raises(Failure, match=r"^Timeout"):
         writer.reply()
-    assert reader.lease(1)
+    assert reader.lease(SOON)
 
 
 @pytest.mark.needs("processes")
@@ -81,7 +81,7 @@ def test_a_waiter_keeps_its_place_for_many_ttls(world):
     first, second = world.queue(patient, "job"), world.queue(other, "job")
     time.sleep(3.5)
     lease.release()
-    assert first.lease(1).valid
+    assert first.lease(SOON).valid
     assert not second.done
 
 

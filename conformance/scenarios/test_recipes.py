@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from harness.clocks import skewed
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 from harness.processes import until
 
 
@@ -103,7 +103,7 @@ def test_an_observer_outlasts_a_killed_leader_and_a_cut_off_one(world):
 
 @pytest.mark.needs("cells")
 def test_a_latch_opens_at_its_count_and_can_be_used_again(world):
-    a, b = world.clients(2, ttl=30)
+    a, b = world.clients(2, ttl=60)
     wait = a.start("gate", "latch_wait", count=3)
     assert [client.call("count_down", "gate", count=3, key="k") for client in (a, b)] == [2, 2]
     assert b.call("count_down", "gate", count=3) == 1
@@ -113,7 +113,7 @@ def test_a_latch_opens_at_its_count_and_can_be_used_again(world):
         b.call("count_down", "gate", count=2)
     assert not wait.done
     assert [b.call("count_down", "gate", count=3) for _ in range(2)] == [0, 0]
-    wait.reply(3)
+    wait.reply(SOON)
     b.call("latch_wait", "gate", count=3, timeout=0)
 
     a.call("latch_delete", "gate", count=3)

@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from harness import ROOT
-from harness.driver import Client, Failure
+from harness.driver import SOON, Client, Failure
 from harness.processes import free_port, until
 from harness.redis_server import RedisServer
 from scenarios.test_leases import ODD_NAMES
@@ -114,7 +114,7 @@ def test_a_full_server_refuses_new_locks_and_serves_the_old(world):
     time.sleep(1.5)
     alone.release()
     wanted.release()
-    wait.lease(1).release()
+    wait.lease(SOON).release()
     assert world.server.leftovers() == []
 
 
@@ -198,12 +198,12 @@ def test_keys_share_a_cluster_slot(solo, prefix):
     ).admin
     admin.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
     until(lambda: admin.cluster("INFO")["cluster_state"] == "ok")
-    a, b = solo.clients(2, prefix=prefix)
+    a, b = solo.clients(2, prefix=prefix, ttl=60)
     leases = [call.lease() for call in [a.start(name) for name in ODD_NAMES]]
     waits = [b.start(name) for name in ODD_NAMES]
     for lease, wait in zip(leases, waits, strict=True):
         lease.release()
-        wait.lease(1).release()
+        wait.lease(SOON).release()
     assert solo.server.leftovers() == []
 
 
@@ -235,5 +235,5 @@ def test_a_cycle_is_two_calls_and_a_hand_over_is_one(world):
     calls = world.server.calls("evalsha")
     time.sleep(0.3)
     lease.release()
-    assert wait.lease(1)
+    assert wait.lease(SOON)
     assert world.server.calls("evalsha") - calls == 1

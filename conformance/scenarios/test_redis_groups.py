@@ -12,7 +12,7 @@ import pytest
 
 from harness.certificates import certificate
 from harness.clocks import skewed
-from harness.driver import Client, Failure
+from harness.driver import SOON, Client, Failure
 from harness.processes import until
 from harness.redis_groups import Cluster, Redlock, Sentinels
 from harness.redis_server import RedisServer
@@ -68,7 +68,7 @@ def test_a_plain_address_finds_the_cluster_and_grants_are_pushed_within_a_shard(
         calls = sum(node.calls("evalsha") for node in solo.server.nodes)
         time.sleep(0.1)
         lease.release()
-        wait.lease(1)
+        wait.lease(SOON)
         assert sum(node.calls("evalsha") for node in solo.server.nodes) == calls + 1
     assert not any(broadcasts())
 
@@ -110,7 +110,7 @@ def test_resharding_under_load_loses_no_lock_and_strands_no_waiter(solo):
                 assert earlier < later
     steady.release()
     held.release()
-    assert waiter.lease(1)
+    assert waiter.lease(SOON)
 
 
 class Skewed(Cluster):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import BUILD
+from harness.driver import SOON
 from harness.peer import Peer, race
 from harness.zookeeper_server import QUICK_START
 
@@ -30,11 +31,11 @@ def test_each_excludes_the_other_and_neither_sleeps_out_a_ttl(solo, name, kind):
             waiting = pool.submit(peer.ask, 20_000)
             time.sleep(0.5)
             lease.release()
-            assert waiting.result(3)
+            assert waiting.result(SOON)
         assert client.try_acquire(name, **mode) is None
         wait = solo.queue(client, name, **mode)
         peer.ask("release")
-        wait.lease(1).release()
+        wait.lease(SOON).release()
     assert solo.server.leftovers() == []
 
 
@@ -60,7 +61,7 @@ def test_clients_with_and_without_compat_share_one_queue(solo):
     for client, kind in [(a, b"hash"), (a, b"hash"), (b, b"string")]:
         wait = solo.queue(client, "job")
         lease.release()
-        lease = wait.lease(1)
+        lease = wait.lease(SOON)
         time.sleep(1.1)
         assert solo.server.admin.type("job") == kind
     lease.release()

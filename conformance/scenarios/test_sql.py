@@ -14,7 +14,7 @@ from itertools import pairwise
 import pytest
 
 from harness.databases import database
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 from harness.processes import churn, spawn, stop, until
 from harness.world import with_options
 
@@ -95,11 +95,11 @@ def test_a_crowd_of_readers_behind_a_writer_is_let_in_at_once(solo):
     until(lambda: solo.server.claims("job") == 301)
     last = solo.queue(a, "job")
     writer.release()
-    leases = [call.lease(3) for call in readers + others]
+    leases = [call.lease(SOON) for call in readers + others]
     assert not last.done
     for call in [lease.start_release() for lease in leases]:
         call.reply()
-    assert last.lease(3)
+    assert last.lease(SOON)
 
 
 @pytest.mark.needs("fair")
@@ -298,7 +298,7 @@ def test_the_pool_is_bounded_and_says_so(solo):
         client.acquire("c", timeout=0.1)
     wait = solo.queue(client, "c")
     first.release()
-    assert wait.lease(1)
+    assert wait.lease(SOON)
 
 
 @pytest.mark.needs("row")

@@ -11,7 +11,7 @@ import pytest
 from harness import ROOT
 from harness.certificates import certificate
 from harness.databases import database
-from harness.driver import Client, Failure
+from harness.driver import SOON, Client, Failure
 from harness.sql_servers import NOT_ROOT, MySqlServer, PostgresServer, program
 
 pytestmark = pytest.mark.needs("sql-server", "rust")
@@ -37,11 +37,11 @@ def test_a_user_who_may_not_create_tables_is_pointed_to_the_ddl_and_then_served(
         solo.client(user=user, password="hunter2")
     for statement in later:
         server.run(statement)
-    a, b = solo.clients(2, user=user, password="hunter2")
+    a, b = solo.clients(2, user=user, password="hunter2", ttl=60)
     lease = a.acquire("job")
     wait = solo.queue(b, "job")
     lease.release()
-    assert wait.lease(1).token > lease.token > 10**15
+    assert wait.lease(SOON).token > lease.token > 10**15
     assert 10**15 < a.call("set", "c", value="one") < b.call("set", "c", value="two")
     a.call("delete", "c")
 
@@ -80,11 +80,11 @@ def test_the_servers_isolation_level_does_not_matter(solo, level):
 
 @pytest.mark.needs("pooled")
 def test_no_state_is_stranded_behind_a_pooler(solo):
-    a, b = solo.clients(2)
+    a, b = solo.clients(2, ttl=60)
     lease = a.acquire("job")
     wait = solo.queue(b, "job")
     lease.release()
-    wait.lease(1).release()
+    wait.lease(SOON).release()
     state = """SELECT pg_backend_pid(), current_setting('enable_seqscan') = 'on'
         AND current_setting('synchronous_commit') = 'on'
         AND NOT EXISTS (SELECT FROM pg_listening_channels())

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 from harness.processes import until
 
 pytestmark = pytest.mark.needs("sql", "rust")
@@ -18,7 +18,7 @@ def test_a_holder_is_told_first_wherever_a_revocation_falls_between_renewals(sol
         wait = solo.queue(operator, "job")
         time.sleep(number * 0.04)
         assert operator.call("revoke", "job", token=lease.token)
-        rival = wait.lease(2)
+        rival = wait.lease(SOON)
         assert not lease.valid
         rival.release()
 
@@ -51,7 +51,7 @@ def test_a_waiters_ticket_revokes_nothing_and_one_permit_goes_alone(solo):
     assert not operator.call("revoke", "job", token=ticket, now=True)
     assert operator.call("revoke", "job", token=second.token, now=True)
     assert solo.server.claims("job") == 2
-    assert wait.lease(2).token == ticket
+    assert wait.lease(SOON).token == ticket
     assert [claim["token"] for claim in operator.call("inspect", "job")] == [first.token, ticket]
 
 

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import dlock
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 from harness.processes import churn, spawn, until
 
 pytestmark = pytest.mark.needs("sqlite", "rust")
@@ -94,7 +94,7 @@ def test_a_process_frozen_inside_a_write_makes_the_file_unavailable(solo):
             client.try_acquire("other")
         assert "is locked" not in str(failure.value)
         assert lease.lost_at()
-    assert wait.lease(3).valid
+    assert wait.lease(SOON).valid
 
 
 def test_a_reboot_ends_every_claim_and_tokens_rise_past_any_that_were_lost(solo):

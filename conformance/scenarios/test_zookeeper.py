@@ -8,7 +8,7 @@ from kazoo.security import make_acl, make_digest_acl_credential
 
 from harness import BUILD, ROOT
 from harness.certificates import certificate
-from harness.driver import Client, Failure
+from harness.driver import SOON, Client, Failure
 from harness.processes import churn, free_port, until
 from harness.zookeeper_server import QUICK_START, ZooKeeperServer, chroot, class_path
 
@@ -92,12 +92,12 @@ def test_the_parents_of_an_idle_folder_go_too(solo):
 
 
 def test_a_release_passes_a_crowd_that_is_still_joining(solo):
-    client = solo.client()
+    client = solo.client(ttl=60)
     lease = client.acquire("job")
     client.link.delay = 0.02
     waits = [client.start("job") for _ in range(300)]
     lease.release()
-    assert waits[0].lease(2)
+    assert waits[0].lease(SOON)
 
 
 def test_paths_that_nest_or_look_like_dlocks_own_are_distinct_locks(solo):
@@ -149,13 +149,13 @@ def test_one_release_among_a_thousand_waiters_fires_one_watch(solo):
 
 
 def test_permits_pass_on_whichever_holder_leaves(solo):
-    a, b = solo.clients(2)
+    a, b = solo.clients(2, ttl=60)
     held = [a.acquire("pool", limit=3) for _ in range(3)]
     waits = [solo.queue(client, "pool", limit=3) for client in (b, a) * 4]
     while waits:
         for release in [held.pop().start_release(), held.pop().start_release()]:
             release.reply()
-        held += [waits.pop(0).lease(2), waits.pop(0).lease(2)]
+        held += [waits.pop(0).lease(SOON), waits.pop(0).lease(SOON)]
         assert not any(wait.done for wait in waits)
 
 
@@ -194,13 +194,13 @@ def test_arrival_order_outlasts_the_sequence_number(solo):
     subprocess.run(["java", "-cp", classes, "WornFolder", process.data, "/worn"], check=True)
     server = solo.use(chroot(solo.enter_context(process)))
     server.root = ""
-    a, b = solo.clients(2)
+    a, b = solo.clients(2, ttl=60)
     lease = a.acquire("/worn")
     waits = [solo.queue(client, "/worn") for client in (b, a, a, b, b, a, b, a)]
     assert sum(node.endswith("2147483647") for node in server.children("/worn")) > 4
     while waits:
         lease.release()
-        earlier, lease = lease, waits.pop(0).lease(2)
+        earlier, lease = lease, waits.pop(0).lease(SOON)
         assert lease.token > earlier.token
         time.sleep(0.05)
         assert not any(wait.done for wait in waits)

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from harness import BUILD, ROOT
-from harness.driver import Failure
+from harness.driver import SOON, Failure
 from harness.peer import Peer, race
 from harness.zookeeper_server import QUICK_START, class_path
 
@@ -28,7 +28,7 @@ def options(library):
 @pytest.mark.parametrize("kind", ["mutex", "write", "read"])
 @pytest.mark.parametrize("library", ["curator", "kazoo"])
 def test_each_excludes_the_other(solo, library, kind):
-    client, peer = solo.client(**options(library)), start(solo, library, kind)
+    client, peer = solo.client(ttl=60, **options(library)), start(solo, library, kind)
     for mode in ({}, {"shared": True}, {"limit": 2}):
         shares = kind == "read" and "shared" in mode
         # kazoo's plain Lock overlooks readers, kazoo's own too.
@@ -45,7 +45,7 @@ def test_each_excludes_the_other(solo, library, kind):
             client.acquire(PATH, timeout=0.05, **mode)
         wait = solo.queue(client, PATH, **mode)
         peer.ask("release")
-        wait.lease(2).release()
+        wait.lease(SOON).release()
 
 
 @pytest.mark.parametrize("kind", ["mutex", "write", "read"])
