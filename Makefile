@@ -10,15 +10,17 @@ export PYTHONPATH := $(CURDIR)/conformance
 # Tests and lints use the release profile, so that the dependencies are built once.
 UNOPTIMIZED := $(addprefix --config profile.release.package.dlock-core.,opt-level=0 overflow-checks=true)
 
-.NOTPARALLEL:
 .PHONY: demo test lint format test-rust test-suite test-campaign soak comparison bench
-.PHONY: dist programs clean toolchain dist-cli
+.PHONY: dist programs clean toolchain wasm-target dist-cli
 .PHONY: $(foreach step,dist programs lint format,$(addprefix $(step)-,rust $(LANGUAGES)))
 
 demo: programs-python
 	$(PYTHON) examples/tickets.py
 
-test: lint test-rust test-suite test-campaign
+# Much of the building is on one thread, or waits for downloads. The tests must run one by one.
+test:
+	$(MAKE) --jobs=3 --output-sync --no-print-directory lint programs servers peers
+	$(MAKE) --jobs=1 --old-file=programs --no-print-directory test-rust test-suite test-campaign
 
 lint: lint-rust $(LANGUAGES:%=lint-%)
 
@@ -58,6 +60,10 @@ clean:
 toolchain:
 	@scripts/need cargo cc:build-essential
 
+wasm-target: toolchain
+	@scripts/need rustup
+	rustup --quiet target add $(WASM)
+
 dist-cli: toolchain
 	cargo build --quiet --locked --release -p dlock-cli
 	install -D --strip target/release/dlock dist/dlock
@@ -65,10 +71,9 @@ dist-cli: toolchain
 programs-rust: toolchain
 	cargo build --quiet --locked --release -p dlock-conformance
 
-lint-rust: toolchain
-	@scripts/need rustup luacheck:lua-check shellcheck:shellcheck
+lint-rust: wasm-target
+	@scripts/need luacheck:lua-check shellcheck:shellcheck
 	rustup --quiet component add clippy rustfmt
-	rustup --quiet target add $(WASM)
 	cargo fmt --check
 	cargo clippy --quiet --locked --release --workspace --all-targets -- -D warnings
 	cargo clippy --quiet --locked -p dlock-node --target $(WASM) -- -D warnings

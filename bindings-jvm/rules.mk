@@ -5,7 +5,8 @@ JVM_VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 JVM_JAR := $(CURDIR)/dist/jvm/dlock-$(JVM_VERSION).jar
 JVM_LIBRARY := $(JVM)/native/linux-$(shell uname -m)/libdlock_jvm.so
 JVM_TOOLS := javac mvn
-JVM_MAVEN := mvn --batch-mode --quiet -Dstyle.color=never
+# One at a time, since they share a repository.
+JVM_MAVEN := flock bindings-jvm/pom.xml mvn --batch-mode --quiet -Dstyle.color=never
 JVM_FETCH := org.apache.maven.plugins:maven-dependency-plugin:3.11.0
 JVM_JAVAC := javac --release 25 -Xlint:all -Werror
 JVM_GENERATOR := target/debug/dlock-jvm-generator

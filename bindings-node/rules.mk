@@ -15,8 +15,7 @@ addon-node: toolchain bindings-node/node_modules/.package-lock.json
 	NAPI_TYPE_DEF_TMP_FOLDER=$(NODE_DEFINITIONS) cargo build --quiet --locked --release -p dlock-node
 
 # Inlining and the order of functions decide how well the module compresses.
-wasm-node: toolchain bindings-node/node_modules/.package-lock.json
-	rustup --quiet target add $(WASM)
+wasm-node: wasm-target bindings-node/node_modules/.package-lock.json
 	cargo build --quiet --locked --profile wasm --target $(WASM) -p dlock-node
 	cargo run --quiet --locked -p dlock-bindgen target/$(WASM)/wasm/dlock_node.wasm $(NODE_BUILD)/bindgen
 	$(NODE_TOOLS)/wasm-opt -Oz --one-caller-inline-max-function-size 0 --reorder-functions-by-name \

@@ -62,6 +62,7 @@ def test_warnings_reach_a_configured_logger(java, tmp_path, backend):
 
 
 @pytest.mark.hog
+@pytest.mark.soak
 def test_a_million_cycles_leave_memory_flat(java, server):
     # The heap is resident from the start, and C1 compiles early, so any growth is dlock's.
     steady = ["-Xms32m", "-Xmx32m", "-XX:+AlwaysPreTouch", "-XX:TieredStopAtLevel=1"]

@@ -223,6 +223,7 @@ def test_a_panic_in_the_core_is_internal_and_loses_the_leases(run):
 
 @pytest.mark.both_builds
 @pytest.mark.hog
+@pytest.mark.soak
 def test_a_million_cycles_leave_memory_flat(run, server):
     program = """
         const client = await connect();

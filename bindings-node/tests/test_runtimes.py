@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import urllib.error
@@ -75,9 +76,10 @@ def start(project, server):
 @pytest.fixture
 def worker(project, server, start):
     """Bundles a Worker as Wrangler does, serves it, and returns a function that fetches a path."""
-    servers = []
+    servers, expected = [], ["Listening"]
 
-    def worker(source, trusted=None):
+    def worker(source, trusted=None, warns=()):
+        expected.extend(warns)
         (project / "main.js").write_text(source)
         options = [
             "--bundle",
@@ -108,7 +110,7 @@ def worker(project, server, start):
 
     yield worker
     stop(servers[0])
-    assert [line for line in servers[0].stdout if not line.startswith("Listening")] == []
+    assert [line for line in servers[0].stdout if not re.search("|".join(expected), line)] == []
 
 
 def contend(server, start, rival):
@@ -254,7 +256,8 @@ def test_requests_share_a_store_in_memory(worker):
           }),
         };
     """
-    fetch = worker(HANDLERS % source)
+    # One request may wake the client of another that has just ended, with nothing left to do.
+    fetch = worker(HANDLERS % source, warns=["dropped queued cross-context actions"])
     with ThreadPoolExecutor(5) as pool:
         assert sorted(map(int, pool.map(fetch, ["count"] * 30))) == list(range(1, 31))
 
