@@ -6,6 +6,8 @@ VENV := $(CURDIR)/build/venv
 PYTHON := $(VENV)/bin/python
 REDIS := redis-server:redis-server setpriv:util-linux
 export PYTHONPATH := $(CURDIR)/conformance
+# Or cargo looks for the job server of a parallel make, and warns that it is closed.
+export CARGO_MAKEFLAGS :=
 
 # Tests and lints use the release profile, so that the dependencies are built once.
 UNOPTIMIZED := $(addprefix --config profile.release.package.dlock-core.,opt-level=0 overflow-checks=true)
