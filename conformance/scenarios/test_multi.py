@@ -118,7 +118,8 @@ def test_eight_clients_reach_a_limit_of_three_and_never_pass_it(world):
             inside.remove(client)
             lease.release()
 
-    in_parallel(work, world.clients(8))
+    # Eight runtimes that start together can take a small machine's cores for seconds.
+    in_parallel(work, world.clients(8, connect_timeout=25))
     assert max(counts) == 3
 
 

@@ -80,6 +80,10 @@ def test_list_and_inspect_pass_over_whole_pages_of_dead_claims(solo):
 @pytest.mark.parametrize("table", ["claims", "cells", "buckets"])
 def test_a_dropped_table_is_named(solo, table):
     client = solo.client(table_prefix="app_")
+    if "mysql" in solo.backend.capabilities:
+        # A second attempt to connect may still be making the tables.
+        running = "information_schema.processlist WHERE db = DATABASE() AND command = 'Query'"
+        until(lambda: len(solo.server.run(f"SELECT 1 FROM {running}")) == 1)
     solo.server.run(f"DROP TABLE app_{table}")
     with pytest.raises(Failure, match=f"^InvalidArgument.*app_{table}"):
         solo.client(table_prefix="app_")
