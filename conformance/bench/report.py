@@ -23,7 +23,7 @@ def line(cells: Sequence[str]) -> str:
 
 
 def rounded(number: float) -> str:
-    return f"{float(f'{number:.3g}'):,.0f}" if number >= 100 else f"{number:.2g}"
+    return f"{float(f'{number:.3g}'):,.0f}" if number >= 99.5 else f"{number:.2g}"
 
 
 def typical(figure: str, rounds: list[Sample]) -> float:
