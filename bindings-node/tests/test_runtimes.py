@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 import urllib.error
@@ -76,7 +75,7 @@ def start(project, server):
 @pytest.fixture
 def worker(project, server, start):
     """Bundles a Worker as Wrangler does, serves it, and returns a function that fetches a path."""
-    servers, expected = [], ["Listening"]
+    servers, expected = [], []
 
     def worker(source, trusted=None, warns=()):
         expected.extend(warns)
@@ -110,7 +109,8 @@ def worker(project, server, start):
 
     yield worker
     stop(servers[0])
-    assert [line for line in servers[0].stdout if not re.search("|".join(expected), line)] == []
+    said = [line for line in servers[0].stdout if not line.startswith("Listening")]
+    assert [line for line in said if not any(warning in line for warning in expected)] == []
 
 
 def contend(server, start, rival):

@@ -174,8 +174,8 @@ def run_trial(trial, is_cut_off):
             ended = lease.release()["started"]
         else:
             lost = lease.lost_at()
-            # A holder in reach lets go once `valid` is false, perhaps before its callback has run.
-            ended = lost if is_cut_off else lease.granted_at
+            # An evicted holder in reach lets go once `valid` is false, perhaps before its callback.
+            ended = lost if is_cut_off or trial.reclaims else lease.granted_at
         token = lease.token
         while waits:
             wait = until(lambda: next((each for each in waits if each.done), None), 30, "a grant")
