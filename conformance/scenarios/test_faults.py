@@ -79,6 +79,14 @@ def test_a_slow_link_is_opened_again(solo):
     lease.release()
 
 
+@pytest.mark.needs("rust")
+def test_connect_has_its_whole_timeout_on_a_link_that_seems_silent(solo):
+    link = solo.link()
+    # A round trip takes longer than the fifth of a ttl after which a link is given up.
+    link.delay = 0.22
+    assert solo.client(link=link, ttl=2, connect_timeout=20).connecting.done
+
+
 @pytest.mark.parametrize("how", ["closed", "silent"])
 @LASTING
 def test_a_failed_renewal_is_retried(solo, how):

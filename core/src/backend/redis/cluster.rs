@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use redis::{Value, cmd};
 use rustc_hash::FxHashSet;
 
 use super::keys::{self, SLOTS};
 use super::node::{Failure, Node, gather};
-use super::{Redis, errors};
+use super::{Redis, Server, errors};
 use crate::backend::{ClaimId, Event, Link, Member, Op, Reply, Verb};
 use crate::engine::Timing;
 use crate::host::{Alarm, BoxFuture, Endpoint, Instant, within};
@@ -44,43 +45,46 @@ pub(super) async fn connect(store: Redis, member: Arc<Member>) -> Result<Box<dyn
     Ok(Box::new(link))
 }
 
-/// Asks the known nodes in turn, starting anywhere, so that no one stale view prevails.
+/// Asks the known nodes in turn, starting anywhere, so that no one stale view prevails. One that
+/// is silent may only be slow, so it is still listened to while the next is asked.
 async fn read_shards(store: Redis, member: Arc<Member>) -> Result<Shards> {
+    let (host, timing) = (&*member.host, Timing::of(&member));
     let (mut seeds, mut causes) = (store.seeds(), Vec::new());
-    let start = member.host.random() % seeds.len() as u128;
+    let start = host.random() % seeds.len() as u128;
     seeds.rotate_left(start as usize);
-    for seed in seeds {
-        let server = store.server(&member, seed, 0);
-        let slots = async {
-            let reply = server.open().await?.ask(cmd("CLUSTER").arg("SLOTS")).await;
-            match reply.map_err(|cause| server.unreachable(cause))? {
-                Value::ServerError(said)
-                    if said.details().is_some_and(|it| it.contains("cluster support")) =>
-                {
-                    Err(Error::invalid(format!(
-                        "{server} is not a node of a cluster; use redis://"
-                    )))
-                }
-                reply => server.accept(reply),
+    let (end, mut asked) = (host.now() + timing.patience / 2, FuturesUnordered::new());
+    loop {
+        asked.extend(seeds.pop().map(|seed| ask_for_slots(store.server(&member, seed, 0))));
+        let left = if seeds.is_empty() { end.since(host.now()) } else { Duration::ZERO };
+        match within(host, timing.silence.max(left), asked.next()).await {
+            Some(Some(Ok((shards, nodes)))) => {
+                *lock(&store.discovered) = nodes;
+                return Ok(shards);
             }
-        };
-        let patience = Timing::of(&member).silence;
-        let silent = || Err(errors::lost(&server, format!("no answer for {patience:.1?}")));
-        match within(&*member.host, patience, slots).await.unwrap_or_else(silent) {
-            Ok(reply) => {
-                match parse_slots(&server.endpoint, reply).filter(|(it, _)| !it.is_empty()) {
-                    Some((shards, nodes)) => {
-                        *lock(&store.discovered) = nodes;
-                        return Ok(shards);
-                    }
-                    None => causes.push(format!("{server} knows of no slots")),
-                }
+            Some(Some(Err(error))) if error.is_transient() => causes.push(error.to_string()),
+            Some(Some(Err(error))) => return Err(error),
+            Some(None) => break,
+            None if seeds.is_empty() => {
+                causes.push(format!("{store} did not answer in time"));
+                break;
             }
-            Err(error) if error.is_transient() => causes.push(error.to_string()),
-            Err(error) => return Err(error),
+            None => {}
         }
     }
     Err(Error::unavailable(causes.join("; ")))
+}
+
+async fn ask_for_slots(server: Server) -> Result<(Shards, Vec<Endpoint>)> {
+    let reply = server.open().await?.ask(cmd("CLUSTER").arg("SLOTS")).await;
+    let reply = reply.map_err(|cause| server.unreachable(cause))?;
+    if let Value::ServerError(said) = &reply
+        && said.details().is_some_and(|it| it.contains("cluster support"))
+    {
+        return Err(Error::invalid(format!("{server} is not a node of a cluster; use redis://")));
+    }
+    parse_slots(&server.endpoint, server.accept(reply)?)
+        .filter(|(shards, _)| !shards.is_empty())
+        .ok_or_else(|| Error::unavailable(format!("{server} knows of no slots")))
 }
 
 /// The primaries' slots, and all the nodes.

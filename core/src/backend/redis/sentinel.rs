@@ -17,6 +17,7 @@ use super::values::{number, text};
 use super::wire::Wire;
 use super::{Redis, Server, errors};
 use crate::backend::{Event, Link, Member, Op};
+use crate::engine::Timing;
 use crate::host::{BoxFuture, Endpoint, Instant, within};
 use crate::{Error, Result, lock};
 
@@ -131,7 +132,11 @@ impl Council {
             if !after.is_zero() {
                 host.sleep_until(host.now() + after).await;
             }
-            let patience = (*ttl / 5).max(Duration::from_millis(200));
+            let mut patience = (*ttl / 5).max(Duration::from_millis(200));
+            if after.is_zero() {
+                // The first question waits for a connection too, and the link may be a slow one.
+                patience = patience.max(Timing::of(&server.member).patience / 2);
+            }
             let answer = within(&**host, patience, question(&server, wire)).await;
             let silent = || Err(errors::lost(&server, format!("no answer for {patience:.1?}")));
             (server.endpoint.clone(), answer.unwrap_or_else(silent))
