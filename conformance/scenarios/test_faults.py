@@ -249,6 +249,16 @@ def test_connect_waits_for_a_server_that_is_starting(solo):
 
 
 @pytest.mark.needs("network", "rust")
+def test_a_first_connection_that_hangs_is_not_hurried(solo):
+    link = solo.link()
+    link.drop()
+    with pytest.raises(Failure, match=r"^Unavailable"):
+        solo.client(link=link, connect_timeout=6)
+    # With a lease to save, there would have been 24.
+    assert link.accepted / len(link.ports) <= 16
+
+
+@pytest.mark.needs("network", "rust")
 def test_attempts_that_hang_do_not_swamp_the_servers(solo):
     client = solo.client(ttl=1)
     client.link.drop()

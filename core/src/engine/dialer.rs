@@ -2,7 +2,7 @@
 //!
 //! An attempt that hangs says nothing: the link may be slow, or its packets lost in an outage that
 //! has since ended. So the oldest attempt gets its full time, while fresh ones keep joining it.
-//! The server may also be overloaded, so once no lease is left to save, they come ever more slowly.
+//! The server may also be overloaded, so unless there is a lease to save, they come ever more slowly.
 
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -34,6 +34,8 @@ pub(crate) struct Dialer<L> {
     tries: u32,
     /// Since when no attempt has succeeded.
     trying_since: Instant,
+    /// How long after that a lease could still be saved.
+    haste: Duration,
     /// False while the attempts are part of another dialer's, which would multiply them.
     overlaps: bool,
 }
@@ -43,6 +45,7 @@ impl<L> Dialer<L> {
         connect: impl Fn() -> BoxFuture<Result<L>> + Send + 'static,
         collides: impl Fn() -> bool + Send + 'static,
         timing: Timing,
+        haste: Duration,
     ) -> Self {
         Self {
             connect: Box::new(connect),
@@ -54,6 +57,7 @@ impl<L> Dialer<L> {
             set_up: Duration::ZERO,
             tries: 0,
             trying_since: Instant::NEVER,
+            haste,
             overlaps: true,
         }
     }
@@ -78,7 +82,7 @@ impl<L> Dialer<L> {
             (usual * (1 << (self.tries.trailing_zeros() & !1))).min(self.timing.patience)
         } else if self.overlaps {
             self.trying_since = self.trying_since.min(now);
-            let in_vain = now.since(self.trying_since + self.timing.ttl);
+            let in_vain = now.since(self.trying_since + self.haste);
             // An attempt is pushed out by the third after it, so it outlasts the last set-up.
             self.timing.retry.max(self.set_up / 2).max((in_vain / 4).min(self.timing.patience / 3))
         } else {
@@ -97,7 +101,7 @@ impl<L> Dialer<L> {
             let took = now.since(self.attempts.remove(index).started);
             if result.is_ok() {
                 self.hang_up();
-                (self.set_up, self.tries) = (took, 0);
+                (self.set_up, self.tries, self.haste) = (took, 0, self.timing.ttl);
             }
             // A success backs off too, until the link has proved that it works.
             self.next_attempt = now + self.pause;

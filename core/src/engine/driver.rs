@@ -98,7 +98,7 @@ impl Driver {
         let host = Arc::clone(&member.host);
         let asked = Arc::clone(&store);
         let connect = move || store.connect(Arc::clone(&member));
-        let dialer = Dialer::new(connect, move || asked.attempts_collide(), timing);
+        let dialer = Dialer::new(connect, move || asked.attempts_collide(), timing, Duration::ZERO);
         Self {
             host,
             timing,

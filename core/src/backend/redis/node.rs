@@ -151,7 +151,7 @@ fn dialer(server: &Server) -> Dialer<Box<RedisLink>> {
             }
         }) as _
     };
-    Dialer::new(connect, || false, timing)
+    Dialer::new(connect, || false, timing, timing.ttl)
 }
 
 /// Connects to at least `needed` nodes, and to the others if they are not much slower.
