@@ -226,6 +226,11 @@ def test_a_panic_in_the_core_is_internal_and_loses_the_leases(run):
 @pytest.mark.soak
 def test_a_million_cycles_leave_memory_flat(run, server):
     program = """
+        // Node's count of external memory swings by more than the module may grow.
+        let memory;
+        WebAssembly.Instance = class extends WebAssembly.Instance {
+          kept = (memory = this.exports.memory);
+        };
         const client = await connect();
         const { signal } = new AbortController();
         (await import("node:events")).setMaxListeners(0, signal);
@@ -240,7 +245,7 @@ def test_a_million_cycles_leave_memory_flat(run, server):
           await sleep(200);
           gc();
           const { rss, heapTotal, heapUsed, external, arrayBuffers } = process.memoryUsage();
-          return [heapUsed, rss - heapTotal, external - arrayBuffers];
+          return [heapUsed, rss - heapTotal, memory?.buffer.byteLength ?? external - arrayBuffers];
         }
         const before = await resident(200_000);
         const after = await resident(1_000_000);
