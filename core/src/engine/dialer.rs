@@ -2,7 +2,8 @@
 //!
 //! An attempt that hangs says nothing: the link may be slow, or its packets lost in an outage that
 //! has since ended. So the oldest attempt gets its full time, while fresh ones keep joining it.
-//! The server may also be overloaded, so unless there is a lease to save, they come ever more slowly.
+//! The server may also be overloaded, so they come ever more slowly: from the start for a client
+//! that has never connected, and otherwise once no lease can be left to save.
 
 use std::task::{Context, Poll};
 use std::time::Duration;
