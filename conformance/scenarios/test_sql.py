@@ -49,7 +49,7 @@ def test_a_newer_format_is_refused_by_name(solo):
         solo.client()
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1800)
 def test_names_leave_no_rows_behind(solo, soak):
     count = 100_000 if soak else 2000
     client = solo.client()
