@@ -122,6 +122,7 @@ impl<L> Dialer<L> {
     }
 
     pub fn hang_up(&mut self) {
+        self.resume_pace();
         self.attempts.clear();
         self.trying_since = Instant::NEVER;
     }
@@ -129,6 +130,11 @@ impl<L> Dialer<L> {
     #[cfg(feature = "redis")]
     pub fn let_overlap(&mut self, overlaps: bool) {
         self.overlaps = overlaps;
+        self.resume_pace();
+    }
+
+    /// Takes back the extra time that the last attempt was given.
+    fn resume_pace(&mut self) {
         if let Some(last) = self.attempts.last() {
             self.next_attempt = self.next_attempt.min(last.started + self.timing.retry);
         }

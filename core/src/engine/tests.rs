@@ -1,6 +1,6 @@
 //! Orders of events that are too rare for the simulation to find quickly.
 
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::*;
@@ -184,4 +184,17 @@ fn a_release_on_a_lagging_clock_is_lost_unless_the_store_still_had_the_lease() {
         let outcome = engine.poll_call(release, Waker::noop(), at(201)).map(|it| it.is_err());
         assert_eq!(outcome, Poll::Ready(*is_lost && clock_lags));
     }
+}
+
+#[test]
+fn dialling_that_had_slowed_down_starts_afresh_for_the_next_call() {
+    let timing = Timing::new(Duration::from_secs(10), Duration::from_secs(60));
+    let hang = || Box::pin(std::future::pending()) as _;
+    let mut dialer = Dialer::<()>::new(hang, || false, timing, Duration::ZERO);
+    for now in [at(0), at(40_000)] {
+        assert!(dialer.poll(&mut Context::from_waker(Waker::noop()), now).is_pending());
+    }
+    assert_eq!(dialer.next_attempt(), at(50_000));
+    dialer.hang_up();
+    assert_eq!(dialer.next_attempt(), at(40_250));
 }
