@@ -82,9 +82,11 @@ def test_a_slow_link_is_opened_again(solo):
 @pytest.mark.needs("rust")
 def test_connect_has_its_whole_timeout_on_a_link_that_seems_silent(solo):
     link = solo.link()
-    # A round trip takes longer than the fifth of a ttl after which a link is given up.
-    link.delay = 0.22
-    assert solo.client(link=link, ttl=2, connect_timeout=20).connecting.done
+    # Logging in and asking take longer than the fifth of a ttl after which a link is given up.
+    link.delay = 0.25
+    client = solo.client(link=link, ttl=4, connect_timeout=30)
+    # Row mode opens more connections for a lease, which would outlast this ttl.
+    assert client.connecting.done if "_row" in solo.backend.name else client.try_acquire("job")
 
 
 @pytest.mark.parametrize("how", ["closed", "silent"])

@@ -13,7 +13,7 @@ import pytest
 from harness.certificates import certificate
 from harness.clocks import skewed
 from harness.driver import SOON, Client, Failure
-from harness.processes import until
+from harness.processes import free_port, until
 from harness.redis_groups import Cluster, Redlock, Sentinels
 from harness.redis_server import RedisServer
 
@@ -33,6 +33,14 @@ def test_sentinels_are_discovered_and_only_a_majority_counts(solo):
     assert lease.lost_at()
     with pytest.raises(Failure, match=r"^Unavailable.*no majority of 3 Sentinels"):
         client.try_acquire("other")
+
+
+@pytest.mark.needs("sentinel")
+def test_connect_fails_if_the_sentinels_are_too_slow_for_any_lease(solo):
+    link = solo.link()
+    link.delay = 0.22
+    with pytest.raises(Failure, match=r"^Unavailable.*no majority"):
+        solo.client(link=link, ttl=1, connect_timeout=6)
 
 
 @pytest.mark.needs("sentinel")
@@ -181,6 +189,33 @@ def test_a_shard_that_hangs_costs_the_others_nothing(solo):
     leases[2].release()
     group.servers[0].process.send_signal(signal.SIGCONT)
     assert client.acquire(by_shard[0], timeout=5)
+
+
+@pytest.mark.needs("cluster")
+def test_a_node_that_hangs_does_not_keep_the_slots_from_being_read(solo):
+    group = solo.use(Cluster())
+    client = solo.client(ttl=2, connect_timeout=60)
+    slot, (hung, heir, other) = group.slot("b"), group.servers
+    assert slot < 5462
+    hung.process.send_signal(signal.SIGSTOP)
+    closed = {node: free_port() for node in (heir, other)}
+    for node, port in closed.items():
+        client.link.retarget(node.port, port)
+    wait = client.start("b")
+
+    def use_another_shard(seconds):
+        """Or the client would give up its whole link."""
+        end = time.monotonic() + seconds
+        while time.monotonic() < end and not wait.done:
+            client.acquire("a").release()
+            time.sleep(0.02)
+
+    use_another_shard(1.5)
+    for node, port in closed.items():
+        client.link.retarget(port, node.port)
+        node.run("CLUSTER", "SETSLOT", slot, "NODE", heir.run("CLUSTER", "MYID"))
+    use_another_shard(15)
+    assert wait.lease(0)
 
 
 @pytest.mark.needs("redlock")

@@ -25,7 +25,9 @@ const BATCH: usize = 256;
 type Shards = Vec<(Endpoint, Vec<u16>)>;
 
 pub(super) async fn connect(store: Redis, member: Arc<Member>) -> Result<Box<dyn Link>> {
-    let shards = read_shards(store.clone(), Arc::clone(&member)).await?;
+    let (started, patience) = (member.host.now(), Timing::of(&member).patience / 2);
+    let shards = read_shards(store.clone(), Arc::clone(&member), patience).await?;
+    let read_time = (member.host.now().since(started) * 2).min(member.ttl / 2);
     let (nodes, owners, resting, repeated, events, alarm) = Default::default();
     let mut link = ClusterLink {
         store,
@@ -37,6 +39,7 @@ pub(super) async fn connect(store: Redis, member: Arc<Member>) -> Result<Box<dyn
         events,
         alarm,
         reading: None,
+        read_time,
         read_at: Instant(0),
         retry_at: Instant::NEVER,
     };
@@ -46,13 +49,13 @@ pub(super) async fn connect(store: Redis, member: Arc<Member>) -> Result<Box<dyn
 }
 
 /// Asks the known nodes in turn, starting anywhere, so that no one stale view prevails. One that
-/// is silent may only be slow, so it is still listened to while the next is asked.
-async fn read_shards(store: Redis, member: Arc<Member>) -> Result<Shards> {
+/// is silent may only be slow, so it is still listened to while the next is asked, and for `time`.
+async fn read_shards(store: Redis, member: Arc<Member>, time: Duration) -> Result<Shards> {
     let (host, timing) = (&*member.host, Timing::of(&member));
     let (mut seeds, mut causes) = (store.seeds(), Vec::new());
     let start = host.random() % seeds.len() as u128;
     seeds.rotate_left(start as usize);
-    let (end, mut asked) = (host.now() + timing.patience / 2, FuturesUnordered::new());
+    let (end, mut asked) = (host.now() + time, FuturesUnordered::new());
     loop {
         asked.extend(seeds.pop().map(|seed| ask_for_slots(store.server(&member, seed, 0))));
         let left = if seeds.is_empty() { end.since(host.now()) } else { Duration::ZERO };
@@ -148,6 +151,8 @@ struct ClusterLink {
     /// Leaves that may already have been carried out.
     repeated: FxHashSet<ClaimId>,
     reading: Option<BoxFuture<Result<Shards>>>,
+    /// What a read needs on this link. While it waits for a dead node, no other can start.
+    read_time: Duration,
     read_at: Instant,
     events: Vec<Event>,
     alarm: Alarm,
@@ -236,8 +241,8 @@ impl ClusterLink {
     fn retry(&mut self, now: Instant) {
         self.retry_at = Instant::NEVER;
         if self.reading.is_none() && self.read_at <= now {
-            self.reading =
-                Some(Box::pin(read_shards(self.store.clone(), Arc::clone(&self.member))));
+            let (store, member) = (self.store.clone(), Arc::clone(&self.member));
+            self.reading = Some(Box::pin(read_shards(store, member, self.read_time)));
         }
         let timing = Timing::of(&self.member);
         for (op, cause) in std::mem::take(&mut self.resting) {

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -23,7 +24,7 @@ use crate::{Error, Result, lock};
 
 pub(super) async fn connect(store: Redis, member: Arc<Member>) -> Result<Box<dyn Link>> {
     let mut council = Council::new(store.clone(), Arc::clone(&member));
-    let (primary, vouched) = poll_fn(|cx| {
+    let (primary, mut vouched) = poll_fn(|cx| {
         council.poll(cx);
         council
             .majority()
@@ -32,7 +33,14 @@ pub(super) async fn connect(store: Redis, member: Arc<Member>) -> Result<Box<dyn
             .map_or(Poll::Pending, Poll::Ready)
     })
     .await?;
-    let link = store.connect_to(&member, primary.0.clone(), primary.1).await?;
+    let link = {
+        let mut opening = pin!(store.connect_to(&member, primary.0.clone(), primary.1));
+        poll_fn(|cx| {
+            council.confirm(cx, &primary, &mut vouched)?;
+            opening.as_mut().poll(cx)
+        })
+        .await?
+    };
     let link = link.ok_or_else(|| Error::invalid(format!("{store} is a node of a cluster")))?;
     Ok(Box::new(SentinelLink { link, council, primary, vouched }))
 }
@@ -65,18 +73,7 @@ impl Link for SentinelLink {
     }
 
     fn poll(&mut self, cx: &mut Context<'_>, events: &mut Vec<Event>) -> Result<()> {
-        let council = &mut self.council;
-        if council.poll(cx)
-            && let Some((named, at)) = council.majority()
-        {
-            if named != self.primary {
-                return Err(errors::lost(&council.store, format!("it has moved to {}", named.0)));
-            }
-            self.vouched = self.vouched.max(at);
-        }
-        if council.member.host.now().since(self.vouched) > council.member.ttl / 2 {
-            return Err(errors::lost(&council.store, "no majority of its Sentinels names it"));
-        }
+        self.council.confirm(cx, &self.primary, &mut self.vouched)?;
         let (before, outcome) = (events.len(), self.link.poll(cx, events));
         for event in &mut events[before..] {
             if let Event::Reply(op, _) = event {
@@ -169,6 +166,27 @@ impl Council {
             news = true;
         }
         news
+    }
+
+    /// Moves `vouched` on to when a majority last named `primary`, which must be recent.
+    fn confirm(
+        &mut self,
+        cx: &mut Context<'_>,
+        primary: &Primary,
+        vouched: &mut Instant,
+    ) -> Result<()> {
+        if self.poll(cx)
+            && let Some((named, at)) = self.majority()
+        {
+            if named != *primary {
+                return Err(errors::lost(&self.store, format!("it has moved to {}", named.0)));
+            }
+            *vouched = at.max(*vouched);
+        }
+        if self.member.host.now().since(*vouched) > self.member.ttl / 2 {
+            return Err(errors::lost(&self.store, "no majority of its Sentinels names it"));
+        }
+        Ok(())
     }
 
     /// The primary, and the last time at which a majority is known to have named it.
