@@ -45,6 +45,8 @@ class Proxy:
         #: A request with these bytes makes the proxy hang up.
         self.hang_up_on: bytes | None = None
         self.accepted = 0
+        #: Whether `strand_requests` has kept one back.
+        self.has_stranded = False
         #: Traffic from these addresses is silently lost.
         self.shunned: set[str] = set()
         self._state = "open"
@@ -201,6 +203,7 @@ class Proxy:
                 self._flowing[direction].wait()
                 if direction == "requests":
                     while connection.allowance < 1:
+                        self.has_stranded = True
                         time.sleep(0.005)
                     connection.allowance -= 1
                 if not chunk:

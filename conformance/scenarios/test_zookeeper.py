@@ -174,9 +174,10 @@ def test_the_servers_limits_decide_the_ttl_and_a_restart_keeps_or_clears_claims(
     process = solo.enter_context(ZooKeeperServer("3.10", **limits))
     solo.use(chroot(process))
     short, long = solo.client(ttl=1), solo.client(ttl=60)
-    assert 1.5 < short.acquire("short").state()["remaining"] < 3.6
+    # What is left swings between 0.9 of the ttl and under 0.4, just before a heartbeat.
+    assert 1 < short.acquire("short").state()["remaining"] < 3.6
     lease = long.acquire("job")
-    assert 2 < lease.state()["remaining"] < 5.4
+    assert 1 < lease.state()["remaining"] < 5.4
 
     # A restart gives each session a new timeout, so it outlives the leases that it carried.
     process.kill()
@@ -325,18 +326,18 @@ def test_steady_callers_share_transactions_even_after_a_refusal(solo):
 
 
 def test_a_folder_whose_maker_was_cut_off_can_be_reaped(solo):
-    store, first = solo.server, solo.client()
+    store, first, empty = solo.server, solo.client(), []
     first.acquire("/first").release()
     for requests in range(2, 9):
         link = solo.link()
         client = Client(first.driver, store.address(link.port))
         client.connecting.reply()
         link.strand_requests(requests)
-        client.start(f"/orders{requests}/job")
-        time.sleep(0.2)
+        call = client.start(f"/orders{requests}/job")
+        until(lambda call=call, link=link: call.done or link.has_stranded)
         link.cut()
-    paths = [f"{store.root}/{node}" for node in store.children(store.root)]
-    paths += [f"{path}/{node}" for path in paths for node in store.children(path)]
-    empty = [stat for stat in map(store.admin.exists, paths) if stat and not stat.numChildren]
+        # At once, because the server does reap them, every minute.
+        paths = [f"{store.root}/orders{requests}{below}" for below in ("", "/job")]
+        empty += [stat for stat in map(store.admin.exists, paths) if stat and not stat.numChildren]
     assert empty
     assert all(stat.cversion > 0 for stat in empty)
