@@ -300,6 +300,7 @@ def test_a_build_without_the_stand_ins_tells_a_forked_child_at_once(solo, tmp_pa
     (tmp_path / "Cargo.toml").write_text(f"""
         package = {{ name = "plain", edition = "2024" }}
         bin = [{{ name = "plain", path = "main.rs" }}]
+        profile.dev.debug = false
         [dependencies]
         dlock-core = {{ path = "{ROOT}/core", default-features = false, features = ["zookeeper"] }}
         libc = "0.2"
@@ -314,7 +315,8 @@ def test_a_build_without_the_stand_ins_tells_a_forked_child_at_once(solo, tmp_pa
         unsafe {{ libc::wait(&mut 0) }};
         lease.release().unwrap();
     }}""")
-    output = subprocess.check_output(["cargo", "run", "--quiet"], cwd=tmp_path, text=True)
+    cargo = ["cargo", "run", "--quiet", f"--target-dir={BUILD / 'plain'}"]
+    output = subprocess.check_output(cargo, cwd=tmp_path, text=True)
     assert output == "Unsupported\n"
 
 
