@@ -54,7 +54,9 @@ def test_a_timeout_names_the_holder_and_leaves_no_claim(world):
 
 def test_the_shortest_timeout_gets_a_free_lock(solo):
     client = solo.client()
-    # It waits a quarter of a second for an answer, which a server that is cold or busy may miss.
+    # Or all three tries could queue behind a new server's first, slow transaction.
+    client.acquire("first").release()
+    # It waits a quarter of a second for an answer, which a busy server may miss.
     for name in "abc":
         call = client.start(name, timeout=0.0004)
         if "error" not in (reply := call.future.result(30)):
