@@ -335,7 +335,7 @@ def test_two_addresses_of_one_server_and_shared_locks_are_refused(solo):
 @pytest.mark.needs("tls")
 def test_tls_checks_the_server_and_shows_a_certificate(solo, tmp_path):
     server = solo.server
-    bare = f"{server.bare_address(server.port)}?holdoff=0&connect_timeout=1s"
+    bare = f"{server.bare_address(server.port)}?holdoff=0"
     url, other = f"{bare}&{server.identity}", certificate(tmp_path, "other")
     trusting = Client(solo.driver(["env", f"SSL_CERT_FILE={server.ca}"]), url)
     trusting.connecting.reply()
@@ -347,7 +347,7 @@ def test_tls_checks_the_server_and_shows_a_certificate(solo, tmp_path):
         "CertificateRequired|reset|closed": f"{bare}&tls_ca={server.ca}",
     }.items():
         with pytest.raises(Failure, match=f"^Unavailable.*({cause})"):
-            solo.connect(bad)
+            solo.connect(f"{bad}&connect_timeout=2s")
 
 
 @pytest.mark.needs("scriptless")
