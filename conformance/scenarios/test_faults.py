@@ -106,9 +106,14 @@ def test_a_failed_renewal_is_retried(solo, how):
 def test_a_renewal_that_arrives_late_creates_nothing(solo):
     a, b = solo.clients(2, ttl=1)
     lease = a.acquire("job")
+    if solo.backend.name == "redlock":
+        # Or what is held back could be the acquire itself, on its way to the slowest node.
+        until(lambda: all(node.claims("job") for node in solo.server.servers))
     a.link.hold("requests")
     b.acquire("job").release()
     a.driver.pause()
+    # A release returns once most of Redlock's nodes have it, and a slow one may follow later.
+    until(lambda: not solo.server.leftovers())
     a.link.heal()
     time.sleep(0.2)
     assert solo.server.leftovers() == []
