@@ -112,8 +112,12 @@ def test_a_renewal_that_arrives_late_creates_nothing(solo):
     a.link.hold("requests")
     b.acquire("job").release()
     a.driver.pause()
-    # A release returns once most of Redlock's nodes have it, and a slow one may follow later.
-    until(lambda: not solo.server.leftovers())
+    # A slow Redlock node may not have the release yet, or may keep a's lapsed claim until used.
+    for _ in range(10):
+        if not solo.server.leftovers():
+            break
+        b.acquire("job").release()
+        time.sleep(0.3)
     a.link.heal()
     time.sleep(0.2)
     assert solo.server.leftovers() == []
