@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from bench import grid, report, targets
+from bench import grid, growth, report, targets
 from bench.jobs import Contender, Job, Row
 from bench.stores import STORES, Store
 from bench.worker import Sample, Worker
@@ -54,10 +54,21 @@ class Crew(contextlib.ExitStack):
         return samples
 
 
+def measure_growth(trials: list[growth.Trial]) -> None:
+    title = None
+    for trial in trials:
+        with STORES[trial.store]() as store:
+            for size, figures in trial.run(store):
+                if title != (title := trial.title):
+                    print(f"\n{report.head([title.capitalize(), *figures])}")
+                cells = [f"{trial.store}, {size:,}", *map(report.rounded, figures.values())]
+                print(report.line(cells), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="")
-    parser.add_argument("--part", choices=PARTS)
+    parser.add_argument("--part", choices=[*PARTS, "growth"])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float)
     options = parser.parse_args()
@@ -67,15 +78,23 @@ def main() -> None:
             if options.part in (None, part) and re.search(options.pattern, row.title, re.I):
                 alike = (row.job, row.route, options.seconds or seconds)
                 groups[row.store].setdefault(alike, []).append(row)
-    if not groups:
+    trials = [
+        trial
+        for trial in growth.TRIALS
+        if options.part in (None, "growth")
+        and re.search(options.pattern, f"{trial.store}, {trial.title}", re.I)
+    ]
+    if not groups and not trials:
         parser.error(f"no row's title matches {options.pattern!r}")
-    print(report.line(report.COLUMNS), report.line(["---"] * len(report.COLUMNS)), sep="\n")
+    if groups:
+        print(report.head(report.COLUMNS))
     for name, of_store in groups.items():
         with STORES[name]() as store, Crew(store) as crew:
             for (*_, seconds), rows in of_store.items():
                 samples = crew.measure(rows, options.rounds, seconds)
                 for row in rows:
                     print(*report.lines(row, samples), sep="\n", flush=True)
+    measure_growth(trials)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,10 @@ def line(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def head(columns: Sequence[str]) -> str:
+    return f"{line(columns)}\n{line(['---'] * len(columns))}"
+
+
 def rounded(number: float) -> str:
     return f"{float(f'{number:.3g}'):,.0f}" if number >= 99.5 else f"{number:.2g}"
 

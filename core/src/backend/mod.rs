@@ -211,7 +211,7 @@ pub(crate) enum Reply {
     Busy(Blocker),
     /// The claim was removed.
     Left,
-    /// The store does not have the claim, or no longer protects it.
+    /// The store does not have the claim, or no longer protects it. A caller who waits starts over.
     Gone,
     Answer(Answer),
     Failed(Error),
@@ -229,6 +229,9 @@ pub(crate) enum Event {
     /// The cell or the holder of this name may have changed.
     #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Changed(Arc<str>),
+    /// The store stopped short of running the grant rule to its end on this name.
+    #[cfg_attr(not(feature = "redis"), expect(dead_code))]
+    Unsettled(Arc<str>),
     /// The store can now promise more for every claim, or pushes may have been lost: ask again.
     #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Renewable,

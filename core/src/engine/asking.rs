@@ -53,6 +53,12 @@ impl Engine {
         self.last_claim
     }
 
+    /// Has the store run the grant rule, by the downgrade of a claim that cannot exist.
+    pub(super) fn settle(&mut self, name: Arc<str>) {
+        let id = self.add_query(name, Question::new(Ask::Downgrade(0)), None);
+        self.settling.push(id);
+    }
+
     /// Nobody awaits the answer any more. Only a downgrade goes on.
     pub(super) fn drop_query(&mut self, id: ClaimId) {
         match self.queries.get_mut(&id) {
@@ -63,6 +69,8 @@ impl Engine {
 
     pub(super) fn on_answer(&mut self, id: ClaimId, reply: Reply) {
         let Some(query) = self.queries.remove(&id) else { return };
+        self.settling.retain(|other| *other != id);
+        self.check_closing();
         if let (Ask::Downgrade(claim), Reply::Failed(error)) = (&query.question.ask, &reply)
             && let Some(claim) = self.claims.get_mut(claim)
         {

@@ -70,12 +70,20 @@ impl Engine {
                 self.forget(id);
             }
         }
-        if self.claims.is_empty() {
+        if !self.owes_the_store() {
             return None;
         }
         let call = self.add_call(Purpose::Close, now + self.timing.patience);
         self.closing.push(call);
         Some(call)
+    }
+
+    pub(super) fn check_closing(&mut self) {
+        if !self.owes_the_store() {
+            for call in std::mem::take(&mut self.closing) {
+                self.finish(call, Ok(Outcome::Done));
+            }
+        }
     }
 
     /// After a panic no invariant can be trusted, so this only ends things. Claims lapse in the store.
@@ -91,6 +99,7 @@ impl Engine {
         self.timers.clear();
         self.closing.clear();
         self.queries.clear();
+        self.settling.clear();
         self.listeners.clear();
     }
 

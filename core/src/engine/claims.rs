@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::calls::Outcome;
 use super::outbox::Lane;
 use super::upkeep::Timer;
 use super::{CallId, End, Engine, Hold};
@@ -137,11 +136,7 @@ impl Engine {
     pub(super) fn forget(&mut self, id: ClaimId) {
         self.disown(id);
         self.claims.remove(&id);
-        if self.claims.is_empty() {
-            for call in std::mem::take(&mut self.closing) {
-                self.finish(call, Ok(Outcome::Done));
-            }
-        }
+        self.check_closing();
     }
 
     /// Takes a claim out of the running: no more re-entry, and no more rechecks.

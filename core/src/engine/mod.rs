@@ -55,6 +55,8 @@ pub(crate) struct Engine {
     /// Each owner's claims on each name, for re-entry. Permits are left out.
     owned: FxHashMap<(Owner, Arc<str>), SmallVec<ClaimId, 2>>,
     queries: FxHashMap<ClaimId, Query>,
+    /// The queries that finish a hand-over to a crowd. Like releases, they outlast `close`.
+    settling: Vec<ClaimId>,
     /// The calls that wait for a change under each name.
     listeners: BTreeSet<(Arc<str>, CallId)>,
     calls: Slab<Call>,
@@ -98,6 +100,7 @@ impl Engine {
             last_claim: 0,
             owned: FxHashMap::default(),
             queries: FxHashMap::default(),
+            settling: Vec::new(),
             listeners: BTreeSet::new(),
             calls: Slab::new(),
             closing: Vec::new(),
@@ -122,7 +125,11 @@ impl Engine {
 
     /// Whether there is anything to say to the store, now or later.
     pub fn wants_link(&self) -> bool {
-        !self.claims.is_empty() || (self.stopped.is_none() && !self.calls.is_empty())
+        self.owes_the_store() || (self.stopped.is_none() && !self.calls.is_empty())
+    }
+
+    fn owes_the_store(&self) -> bool {
+        !self.claims.is_empty() || !self.settling.is_empty()
     }
 
     pub fn is_finished(&self) -> bool {
@@ -134,7 +141,7 @@ impl Engine {
     }
 
     fn is_awaited(&self) -> bool {
-        !self.calls.is_empty() || self.has_ops() || self.is_finished()
+        !self.calls.is_empty() || !self.settling.is_empty() || self.has_ops() || self.is_finished()
     }
 
     pub fn timing(&self) -> Timing {

@@ -23,6 +23,7 @@ impl Engine {
                 self.next_round = now;
                 return self.wake_listeners();
             }
+            Event::Unsettled(name) => return self.settle(Arc::clone(name)),
             Event::Progress => return,
             Event::Granted { claim, name, .. } => (*claim, name, true),
             Event::Reply(op, reply) => {
@@ -48,7 +49,7 @@ impl Engine {
             _ if lapsed => self.abandon(id, End::Lapsed, now),
             Event::Granted { token, .. } => self.on_granted(id, token, now),
             Event::Reply(op, reply) => self.on_standing(&op, reply, now),
-            Event::Changed(_) | Event::Renewable | Event::Progress => {}
+            Event::Changed(_) | Event::Unsettled(_) | Event::Renewable | Event::Progress => {}
         }
     }
 
@@ -186,6 +187,9 @@ impl Engine {
         }
         self.link = LinkState::Down(cause);
         self.outbox = Outbox::default();
+        // The waiters' own renewals settle a queue too, so this is not worth dialling for.
+        self.settling.clear();
+        self.check_closing();
         for claim in self.claims.values_mut() {
             self.metrics.renewal_failures += u64::from(claim.in_flight && !claim.holds.is_empty());
             (claim.lane, claim.in_flight) = (None, false);

@@ -243,7 +243,9 @@ impl RedisLink {
     fn on_replies(&mut self, call: Call, values: &[Value], events: &mut Vec<Event>) -> Result<()> {
         let took = self.server.member.host.now().since(call.ops[0].sent);
         self.window = (took.div_duration_f32(SPAN) as usize).clamp(*WINDOW.start(), self.window);
-        let (replies, grants) = values.split_at(call.ops.len());
+        let (replies, news) = values.split_at(call.ops.len());
+        // Ahead of the replies, since the last of those may be all that a `close` waits for.
+        events.extend(news.iter().filter_map(|value| script::decode_unsettled(&self.keys, value)));
         for (op, value) in call.ops.into_iter().zip(replies) {
             let reply = match op.ask() {
                 Some(ask) => {
@@ -265,7 +267,7 @@ impl RedisLink {
             };
             events.push(Event::Reply(op, reply));
         }
-        events.extend(grants.iter().filter_map(|grant| script::decode_grant(&self.keys, grant)));
+        events.extend(news.iter().filter_map(|value| script::decode_grant(&self.keys, value)));
         Ok(())
     }
 

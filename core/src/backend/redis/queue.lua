@@ -19,6 +19,16 @@ local queues, changed, grants = {}, {}, {}
 -- Out of memory, Redis lets a script go on only if it has already written. Queues must move.
 call("HDEL", records, "\0")
 
+-- A call passes only so many claims besides its own, or a crowd would block the server. A queue
+-- that it leaves unfinished grants late, and never wrongly. Each queue has one step at each `task`
+-- in any case, so that no crowd holds up another name.
+local steps = 64
+local function may_step(queue, task)
+  local is_first = not queue[task]
+  steps, queue[task] = steps - 1, true
+  return steps >= 0 or is_first
+end
+
 -- The grant rule; backend/grant.rs has the other copy. A positive mode is a permit's limit.
 local function admits(held, ahead, mode)
   return ahead == 0 or (mode ~= EXCLUSIVE and mode == held and (mode < 0 or ahead < mode))
@@ -98,6 +108,9 @@ local function unlink(queue, claim)
   if queue.front == claim.id then
     queue.front = claim.next
   end
+  if queue.cursor == claim.id then
+    queue.cursor = claim.next
+  end
   if claim.token > 0 then
     queue.holders = queue.holders - 1
   end
@@ -155,17 +168,24 @@ local function make_holder(queue, claim, granted)
   claim.token, changed[claim.field] = granted, claim
 end
 
-local function drop_dead_holders(queue)
-  local claim = find(queue, queue.first)
-  queue.soonest = NEVER
+-- A walk that is cut short goes on from `cursor`. No holder before that expires before `least`.
+local function drop_dead_holders(queue, least, cursor)
+  local claim = find(queue, cursor or "")
+  if not claim then
+    claim, least = find(queue, queue.first), NEVER
+  end
   while claim and claim.token > 0 do
-    if claim.expiry <= now then
+    if not may_step(queue, "walking") then
+      queue.least, queue.cursor = least, claim.id
+      return
+    elseif claim.expiry <= now then
       unlink(queue, claim)
     else
-      queue.soonest = math.min(queue.soonest, claim.expiry)
+      least, queue.is_held = math.min(least, claim.expiry), true
     end
     claim = find(queue, claim.next)
   end
+  queue.soonest = least
 end
 
 local function open(key, record)
@@ -189,9 +209,13 @@ local function open(key, record)
   }
   queues[key] = queue
   record = record or call("HGET", records, key)
+  local rest, least, cursor
   if record and record:byte() == QUEUE then
     queue.epoch, queue.mode, queue.holders, queue.soonest, queue.key_expiry, queue.shortest,
-      queue.value, queue.first, queue.front, queue.last = select(2, unpack_record(HEAD_LAYOUT, record))
+      queue.value, queue.first, queue.front, queue.last, rest = select(2, unpack_record(HEAD_LAYOUT, record))
+    if rest <= #record then
+      least, cursor = unpack_record(">ds", record, rest)
+    end
   else
     token = token + 1
     queue.epoch = token
@@ -206,7 +230,7 @@ local function open(key, record)
     end
   end
   if queue.holders > 0 and queue.soonest <= now then
-    drop_dead_holders(queue)
+    drop_dead_holders(queue, least, cursor)
   end
   return queue
 end
@@ -215,10 +239,14 @@ end
 local function settle(queue, asker)
   local claim = find(queue, queue.front)
   while claim do
-    if claim.expiry <= now then
-      unlink(queue, claim)
-    elseif hold_off > 0 or not admits(queue.mode, queue.holders, claim.mode) then
+    local is_dead = claim.expiry <= now
+    if not is_dead and (hold_off > 0 or not admits(queue.mode, queue.holders, claim.mode)) then
       return
+    elseif claim.id ~= asker and not may_step(queue, "settling") then
+      queue.unsettled = true
+      return
+    elseif is_dead then
+      unlink(queue, claim)
     else
       if queue.holders == 0 then
         if not take_key(queue, claim) then
@@ -249,6 +277,12 @@ local function find_live(queue, id)
   return claim
 end
 
+-- Whether all that keeps `claim` out may be dead claims that this call has not reached.
+local function is_unsure(queue, claim)
+  local is_barred = queue.is_held and not admits(queue.mode, 1, claim.mode)
+  return not is_barred and (queue.unsettled or queue.holders > 0 and queue.soonest <= now)
+end
+
 local function blocker(queue)
   if hold_off > 0 then
     return { HELD_OFF, hold_off }
@@ -268,7 +302,7 @@ local function standing(queue, claim)
   elseif hold_off > 0 then
     return { QUEUED, hold_off, 0 }
   elseif queue.holders > 0 then
-    return { QUEUED, math.min(queue.soonest - now, queue.shortest), 0 }
+    return { QUEUED, math.min(math.max(queue.soonest - now, 0), queue.shortest), 0 }
   end
   return { QUEUED, 250, queue.front == claim.id and 1 or 0 }
 end
@@ -314,9 +348,10 @@ local function reclaim(queue, id, granted, terms)
     return GONE
   end
   local claim, stale = new_claim(queue, id, terms), { known or nil }
-  local holder = find(queue, queue.first)
+  -- All holders have one mode, so readers need not walk past each other.
+  local holder = (claim.mode == EXCLUSIVE or claim.mode ~= queue.mode) and find(queue, queue.first)
   while holder and holder.token > 0 do
-    if holder ~= known and (claim.mode == EXCLUSIVE or claim.mode ~= holder.mode) then
+    if holder ~= known then
       if holder.token > granted then
         return GONE
       end
@@ -339,7 +374,7 @@ local function reclaim(queue, id, granted, terms)
     queue.last = id
   end
   make_holder(queue, claim, granted)
-  queue.first, queue.front, queue.claims[id] = id, front, claim
+  queue.first, queue.front, queue.cursor, queue.claims[id] = id, front, nil, claim
   token = math.max(token, granted)
   return granted
 end
@@ -350,7 +385,7 @@ local function revoke(queue, granted, at_once)
   while claim and claim.token > 0 and claim.token ~= granted do
     claim = find(queue, claim.next)
   end
-  local found = claim and claim.token == granted
+  local found = claim and claim.token == granted and claim.expiry > now
   -- In a hold-off, its holder would reclaim a lease that had gone.
   if found and at_once and hold_off <= 0 then
     unlink(queue, claim)
@@ -366,6 +401,7 @@ local api = {}
 
 -- A reclaim comes as a join whose terms start with "R" and its token, and a downgrade as "D".
 -- A revocation is "V", or "N" to take effect now, and the token.
+-- After GONE, the client joins again as a new claim.
 function api.join(key, id, terms)
   local queue = open(key)
   if terms:sub(1, 1) == "R" then
@@ -384,13 +420,13 @@ function api.join(key, id, terms)
   settle(queue, id)
   claim = new_claim(queue, id, terms)
   if claim.mode > 0 and queue.holders > 0 and queue.mode > 0 and queue.mode ~= claim.mode then
-    return { LIMIT, queue.mode }
+    return is_unsure(queue, claim) and GONE or { LIMIT, queue.mode }
   end
   append(queue, claim)
   settle(queue, id)
   if claim.token == 0 and not claim.waits then
     unlink(queue, claim)
-    return blocker(queue) or { FOREIGN, "string" }
+    return is_unsure(queue, claim) and GONE or blocker(queue) or { FOREIGN, "string" }
   end
   return standing(queue, claim)
 end
@@ -454,7 +490,8 @@ local function call_in_parts(command, arguments)
   end
 end
 
--- Writes everything back, then announces the grants: the asking client's follow its replies.
+-- Writes everything back, then announces the grants. The asking client's follow its replies, as
+-- does the key of each queue that is still unsettled, in a list of its own.
 function api.commit(replies, pack_meta)
   local writes, deletes = { "", pack_meta(token) }, {}
   local function store(field, record)
@@ -479,8 +516,12 @@ function api.commit(replies, pack_meta)
       end
       q.value, q.key_expiry = "", 0
     end
+    if q.unsettled then
+      replies[#replies + 1] = { key }
+    end
+    local walk = q.cursor and q.soonest <= now and pack(">ds", q.least, q.cursor) or ""
     store(key, (q.first ~= "" or q.key_expiry >= now) and pack(HEAD_LAYOUT, QUEUE,
-      q.epoch, q.mode, q.holders, q.soonest, q.key_expiry, q.shortest, q.value, q.first, q.front, q.last))
+      q.epoch, q.mode, q.holders, q.soonest, q.key_expiry, q.shortest, q.value, q.first, q.front, q.last) .. walk)
   end
   for field, c in pairs(changed) do
     store(field, c and pack(CLAIM_LAYOUT, CLAIM, c.queue.epoch, c.expiry, c.token, c.joined, c.prev, c.next) .. c.terms)

@@ -8,6 +8,7 @@ use redis::{Cmd, RedisWrite, Script, ToRedisArgs, Value};
 
 use super::errors;
 use super::keys::Keys;
+use super::values::text;
 use crate::backend::{Ask, Blocker, Event, Identity, Member, Mode, Op, Reply, Verb, limit_differs};
 use crate::request::as_token;
 
@@ -207,6 +208,12 @@ pub(super) fn decode_reply(server: &impl Display, op: &Op, value: &Value) -> Opt
         },
         _ => return None,
     })
+}
+
+/// Reads the lock key of an unsettled queue, which follows the replies in a list of its own.
+pub(super) fn decode_unsettled(keys: &Keys, value: &Value) -> Option<Event> {
+    let [key] = value.as_sequence()? else { return None };
+    Some(Event::Unsettled(text(key)?.strip_prefix(&keys.prefix)?.into()))
 }
 
 /// Reads a grant: its token, its claim's id, and its lock key.
