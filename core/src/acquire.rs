@@ -173,7 +173,7 @@ pub(crate) struct Claiming {
     session: Arc<Session>,
     request: Option<Request>,
     ticket: Option<Ticket>,
-    sender: Sender,
+    pub sender: Sender,
 }
 
 impl Session {

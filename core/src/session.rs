@@ -39,6 +39,8 @@ pub(crate) enum Sender {
     /// The calling thread if the link is idle. Otherwise more are probably coming from the same
     /// event loop, and the task gathers them into a batch.
     Either,
+    /// The caller's next action, which follows at once, so that they share a batch.
+    Next,
 }
 
 impl Session {
@@ -93,7 +95,8 @@ impl Session {
         let mut shared = lock(&self.shared);
         let result = catch_unwind(AssertUnwindSafe(|| action(&mut shared.engine, self.host.now())));
         let result = result.map_err(|panic| self.wreck(&mut shared.engine, &*panic));
-        let (need, mut awaited) = (shared.take_need(), shared.is_awaited());
+        let need = if sender == Sender::Next { None } else { shared.take_need() };
+        let mut awaited = shared.is_awaited();
         let wakers = std::mem::take(&mut shared.engine.wakers);
         drop(shared);
 

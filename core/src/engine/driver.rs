@@ -21,6 +21,8 @@ pub(crate) struct Shared {
     called: bool,
     /// An operation that no caller awaits, such as a release, may be stalled in the link.
     midway: bool,
+    /// Several callers were woken together, so the first to come back will not be the only one.
+    crowded: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,14 +38,15 @@ enum Flow {
 
 /// Why the driver should run.
 pub(crate) enum Need {
-    /// A batch can go out on a link that has nothing else to do.
+    /// A batch can go out on a link that has nothing else to do, and nothing else to expect.
     IdleLink,
     Other,
 }
 
 impl Shared {
     pub fn new(engine: Engine) -> Self {
-        Self { engine, alarm: Instant::NEVER, flow: Flow::Off, called: false, midway: false }
+        let (called, midway, crowded) = Default::default();
+        Self { engine, alarm: Instant::NEVER, flow: Flow::Off, called, midway, crowded }
     }
 
     /// Whether somebody would notice if the driver were not run for a few milliseconds.
@@ -56,8 +59,8 @@ impl Shared {
         let engine = &self.engine;
         let need = match self.flow {
             _ if self.called => return None,
-            Flow::Idle if engine.has_ops() => Need::IdleLink,
-            Flow::Busy if engine.has_ops() => Need::Other,
+            Flow::Idle if engine.has_ops() && !self.crowded => Need::IdleLink,
+            Flow::Idle | Flow::Busy if engine.has_ops() => Need::Other,
             Flow::Off if engine.wants_link() => Need::Other,
             _ if engine.next_tick() < self.alarm || engine.is_finished() => Need::Other,
             _ => return None,
@@ -162,6 +165,8 @@ impl Driver {
         (shared.alarm, shared.flow, shared.called) = (wanted.min(armed), self.flow(room), again);
         shared.midway = (self.connection.as_ref())
             .is_some_and(|connection| connection.owed > 0 && !connection.link.is_one_step());
+        let several = wakers.iter().any(|waker| !waker.will_wake(&wakers[0]));
+        shared.crowded = several || (shared.crowded && batch.is_empty());
         drop(shared);
 
         wakers.into_iter().for_each(Waker::wake);

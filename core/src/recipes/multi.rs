@@ -97,7 +97,13 @@ pub(crate) async fn run(
             // take a part and both hear "busy".
             if !terms.is_try() {
                 let batch = &rest[..rest.len().min(BATCH)];
-                let tries = join_all(batch.iter().map(|name| take(name, Some(Duration::ZERO))));
+                let tries = join_all(batch.iter().enumerate().map(|(at, name)| {
+                    let mut trying = take(name, Some(Duration::ZERO));
+                    if at + 1 < batch.len() {
+                        trying.sender = Sender::Next;
+                    }
+                    trying
+                }));
                 let tried = match left() {
                     Some(left) => {
                         within(host, left + Timing::GRACE, tries).await.unwrap_or_default()
