@@ -17,13 +17,18 @@ use crate::backend::sql::dialect::{
 use crate::request::as_token;
 
 // The parts of a write. $1 is the client, $2 the ttl in ms, and $3 whether to wait for the disk.
+// A plan made for a small table ignores `= ANY`, and would read all of the client's rows. It cannot
+// ignore a range.
 const LEAVE: &str = "gone AS (
-  DELETE FROM dlock_claims WHERE client = $1 AND claim = ANY ($4) RETURNING claim)";
+  DELETE FROM dlock_claims WHERE client = $1 AND claim = ANY ($4)
+    AND claim BETWEEN $4[1] AND $4[cardinality($4)] RETURNING claim)";
 const RENEW: &str = "renewed AS (
   UPDATE dlock_claims SET expires = greatest(expires, clock_timestamp() + $2 * interval '1 ms')
-  WHERE client = $1 AND claim = ANY ($5) AND NOT revoked)";
+  WHERE client = $1 AND claim = ANY ($5)
+    AND claim BETWEEN $5[1] AND $5[cardinality($5)] AND NOT revoked)";
 const DOWNGRADE: &str = "shared AS (
-  UPDATE dlock_claims SET mode = -1 WHERE client = $1 AND claim = ANY ($12) AND mode = 0)";
+  UPDATE dlock_claims SET mode = -1 WHERE client = $1 AND claim = ANY ($12)
+    AND claim BETWEEN $12[1] AND $12[cardinality($12)] AND mode = 0)";
 const REVOKE: &str = "marked AS (
   UPDATE dlock_claims c SET revoked = true, expires = CASE WHEN at_once THEN 'epoch' ELSE expires END
   FROM unnest($13, $14, $15, $16) AS lease (client, claim, ticket, at_once)
@@ -58,7 +63,8 @@ const COLUMNS: &str = "c.name, c.client, c.claim, c.ticket, c.mode,
   (date_part('epoch', clock_timestamp() - c.joined) * 1000000)::bigint, c.revoked";
 const FRONTS: &str = "true FROM unnest($1) AS wanted,
   LATERAL (SELECT * FROM dlock_claims WHERE name = wanted ORDER BY ticket LIMIT $2) AS c";
-const LOOKUPS: &str = "false FROM dlock_claims c WHERE client = $3 AND claim = ANY ($4)";
+const LOOKUPS: &str = "false FROM unnest($4) AS own,
+  LATERAL (SELECT * FROM dlock_claims WHERE client = $3 AND claim = own OFFSET 0) AS c";
 const PUSH: &str = "SELECT count(pg_notify(channel, payload))
   FROM unnest($1, $2) AS push (channel, payload)";
 
@@ -70,6 +76,12 @@ fn channel(client: u128) -> String {
 
 fn numbers(claims: impl IntoIterator<Item = ClaimId>) -> Vec<i64> {
     claims.into_iter().map(|claim| claim as i64).collect()
+}
+
+fn sorted(claims: &[ClaimId]) -> Vec<i64> {
+    let mut numbers = numbers(claims.iter().copied());
+    numbers.sort_unstable();
+    numbers
 }
 
 fn columns(row: &tokio_postgres::Row) -> Answer<(Columns, bool)> {
@@ -129,9 +141,8 @@ impl Connection for Session {
     async fn exchange(&mut self, round: &Round) -> Outcome<Seen> {
         let (client, ttl) = (self.member.id.to_be_bytes(), self.member.ttl.as_millis() as f64);
         let (client, durable, joins) = (&client[..], round.promises(), &round.joins);
-        let leaves = numbers(round.leaves.iter().copied());
-        let renewals = numbers(round.renewals.iter().copied());
-        let downgrades = numbers(round.downgrades.iter().copied());
+        let [leaves, renewals, downgrades] =
+            [&round.leaves, &round.renewals, &round.downgrades].map(|claims| sorted(claims));
         let dead: Vec<_> = round.reaps.iter().map(|key| key.0.to_be_bytes().to_vec()).collect();
         let dead_claims = numbers(round.reaps.iter().map(|key| key.1));
         let locks: Vec<_> = round.locks(u32::MAX).into_iter().map(u32::cast_signed).collect();
