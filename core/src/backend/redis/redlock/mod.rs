@@ -43,7 +43,8 @@ struct Claim {
     /// The number under which the nodes may hold it.
     attempt: Option<ClaimId>,
     token: Option<u64>,
-    blocker: Option<Blocker>,
+    /// Boxed, since most claims are leases and have none.
+    blocker: Option<Box<Blocker>>,
     /// Why its last attempt was not decided.
     fault: Option<Error>,
     splits: u32,
@@ -233,7 +234,7 @@ impl RedlockLink {
             (None, _) => {}
         }
         if leaves {
-            let reply = claim.fault.map(Reply::Failed).or(claim.blocker.map(Reply::Busy));
+            let reply = claim.fault.map(Reply::Failed).or(claim.blocker.map(|it| Reply::Busy(*it)));
             return self.finish(op, reply.unwrap_or(Reply::Left));
         }
         let mut leases = lock(&self.store.leases);
@@ -293,7 +294,7 @@ impl RedlockLink {
         let fault = (outcome == Outcome::Unknown).then(|| self.no_majority(ballot.fault.clone()));
         let note = |claim: &mut Claim| {
             claim.fault = fault;
-            claim.blocker = ballot.blocker.or(claim.blocker.take());
+            claim.blocker = ballot.blocker.map(Box::new).or(claim.blocker.take());
             claim.splits += 1;
             claim.clone()
         };
@@ -314,7 +315,7 @@ impl RedlockLink {
             }
             (Verb::Join { wait: false, .. }, ..) => {
                 let unknown = || Blocker::Foreign("held by another claim".into());
-                self.finish(op, Reply::Busy(claim.blocker.unwrap_or_else(unknown)));
+                self.finish(op, Reply::Busy(claim.blocker.map_or_else(unknown, |it| *it)));
             }
             _ => self.reply(op, Reply::Queued { recheck: pause, poll: false }),
         }
