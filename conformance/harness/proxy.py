@@ -21,6 +21,8 @@ class _Connection:
         self.silent = False
         #: How many more requests pass, before the rest are kept back.
         self.allowance = math.inf
+        #: The direction of its latest bytes.
+        self.direction = "replies"
         #: The threads that still use its sockets.
         self.users = itertools.count(3, -1)
 
@@ -45,6 +47,8 @@ class Proxy:
         #: A request with these bytes makes the proxy hang up.
         self.hang_up_on: bytes | None = None
         self.accepted = 0
+        #: How often a request has followed a reply on a connection.
+        self.round_trips = 0
         #: Whether `strand_requests` has kept one back.
         self.has_stranded = False
         #: Traffic from these addresses is silently lost.
@@ -166,6 +170,8 @@ class Proxy:
     ) -> None:
         with contextlib.suppress(OSError):
             while chunk := source.recv(65536):
+                self.round_trips += (connection.direction, direction) == ("replies", "requests")
+                connection.direction = direction
                 if direction == "requests" and self.hang_up_on and self.hang_up_on in chunk:
                     connection.close()
                     break
