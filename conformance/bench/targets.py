@@ -53,6 +53,11 @@ def recipes(store: str, peer: Contender, *more: str) -> list[Row]:
     return [*alone, *(row(replace(HOT, feature=it), 2) for it in ("shared", "permits"))]
 
 
+def start_up(language: str, peer: str) -> Row:
+    ours, theirs = python("start", f"{language}:dlock"), python("start", f"{language}:{peer}", peer)
+    return Row(f"{language}, start to first lock", ONE, ours, {theirs: 1}, figure="median")
+
+
 def degraded(route: str) -> Row:
     title, peers = f"Redlock, Rust, 64 tasks, {route}", {replace(TOKIO, title="all up"): 0.8}
     return Row(title, CROWD, replace(TOKIO, route=route), peers, "redlock")
@@ -103,6 +108,9 @@ ROWS = [
     Row("Java, one caller", ONE, JAVA, {REDISSON: 1.5, FENCED: 1.5}),
     Row("Java, 64 threads", CROWD, JAVA, {REDISSON: 2, FENCED: 2}),
     Row("Java, async, 64 in flight", Job("futures", 64), JAVA, {REDISSON: 2, FENCED: 2}),
+    start_up("Python", "redis-py"),
+    start_up("Node", "redis-semaphore"),
+    start_up("Java", "Redisson"),
     Row(
         "Command, time that dlock run adds to true",
         ONE,

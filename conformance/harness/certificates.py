@@ -16,6 +16,8 @@ def certificate(folder: Path, name: str, issuer: str | None = None) -> Path:
         command += ["-CA", f"{folder / issuer}.crt", "-CAkey", f"{folder / issuer}.key"]
         command += ["-addext", "subjectAltName=IP:127.0.0.1"]
         command += ["-addext", "basicConstraints=critical,CA:FALSE"]
+    else:
+        command += ["-addext", "keyUsage=critical,keyCertSign"]
     # It is valid for a client whose clock is behind too.
     subprocess.run([*skewed("-1d"), *command], check=True, capture_output=True)
     key.chmod(0o600)

@@ -11,7 +11,10 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 
-/** The Java worker for the benchmark: {@code Bench CONTENDER URL}. worker.py has its lines. */
+/**
+ * The Java worker for the benchmark: {@code Bench CONTENDER URL}. worker.py has its lines. With a
+ * name after those, it takes that one lock for start.py.
+ */
 record Bench(
     Contender contender, String feature, int callers, long hold, long pause, List<String> names) {
   private static final ExecutorService THREADS = Executors.newCachedThreadPool();
@@ -20,6 +23,10 @@ record Bench(
     int status = 0;
     try (var lines = new BufferedReader(new InputStreamReader(System.in))) {
       Contender contender = Contender.connect(arguments[0], arguments[1]);
+      if (arguments.length > 2) {
+        contender.cycle("wait", arguments[2]).begin();
+        System.out.println("locked");
+      }
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
         obey(contender, line.split(" ", 6));
       }
