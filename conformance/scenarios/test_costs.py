@@ -55,8 +55,8 @@ def test_postgres_reads_no_more_rows_for_a_client_that_has_many(solo):
     rounds = math.ceil((time.monotonic() - began) / 2) + 2
 
     def read():
-        sql = "SELECT n_tup_del, idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'dlock_claims'"
-        ((deleted, fetched),) = run(sql)
+        table = "pg_stat_user_tables WHERE relname = 'dlock_claims'"
+        ((deleted, fetched),) = run(f"SELECT n_tup_del, idx_tup_fetch FROM {table}")
         return deleted == 1050 and fetched
 
     # A round writes each row and reads it back.

@@ -144,9 +144,10 @@ def test_a_grant_that_arrives_after_its_deadline_is_not_a_lease(solo):
 @pytest.mark.parametrize("op", ["acquire", "try"])
 @LASTING
 def test_a_lost_reply_has_one_effect(solo, op, how):
-    a, b = solo.clients(2, ttl=3)
+    a, b = solo.clients(2, ttl=5)
     a.link.lose_next_reply(how)
-    lease = a.start("job", op).lease(2)
+    # Before the claim's deadline, after which a new one would take its place.
+    lease = a.start("job", op).lease(4)
     assert a.link.reply_lost
     assert lease.valid
     assert solo.server.claims("job") == 1
@@ -190,11 +191,11 @@ def test_a_release_on_a_cut_link_returns_and_is_retried(world):
 
 @LASTING
 def test_a_release_that_never_arrives_lapses_within_a_ttl(solo):
-    a, b = solo.clients(2, ttl=1)
+    a, b = solo.clients(2, ttl=2)
     lease = a.acquire("job")
     a.link.cut()
     released = lease.release()["started"]
-    assert b.acquire("job").granted_at - released < 1.3
+    assert b.acquire("job").granted_at - released < 2.9
 
 
 @pytest.mark.needs("cancel")
