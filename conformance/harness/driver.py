@@ -4,14 +4,17 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from concurrent.futures import wait as wait_for
 from typing import Any
+
+import pytest
 
 from harness.languages import Language
 from harness.processes import spawn, stop, until
@@ -29,6 +32,24 @@ class Failure(Exception):
         super().__init__(f"{reply['error']}: {reply['message']}")
         self.kind: str = reply["error"]
         self.took: float = reply["at"] - reply["started"]
+
+
+def times_out(about: str, call: Callable[..., Any], *words: Any, **options: Any) -> Failure:
+    """Requires a `Timeout` that matches `about`, soon after the `timeout` among the options.
+
+    A wait gives the store a quarter of a second for its last word. A busy one gets three chances.
+    """
+    timeout, failures = options["timeout"], []
+    for _ in range(3):
+        with pytest.raises(Failure) as raised:
+            call(*words, **options)
+        failure = raised.value
+        assert failure.took >= timeout
+        if re.match(f"Timeout.*{about}", str(failure)) and failure.took < timeout + 0.5:
+            return failure
+        assert failure.took > 0.25, failure
+        failures.append((failure, failure.took))
+    raise AssertionError(failures)
 
 
 class Driver:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from harness.driver import SOON, Failure
+from harness.driver import SOON, Failure, times_out
 
 ODD_NAMES = [
     *("Job", "job", "Jöb", "Job ", "Jo\u0308b"),
@@ -44,10 +44,9 @@ def test_a_timeout_names_the_holder_and_leaves_no_claim(world):
     a, b = world.clients(2)
     lease = a.acquire("job", label="nightly\x1b[2J")
     for timeout in (0, 0.0004, 0.3):
-        with pytest.raises(Failure, match=f"^Timeout.*pid {a.driver.process.pid} .*nightly") as e:
-            b.acquire("job", timeout=timeout)
-        assert timeout <= e.value.took < timeout + 0.5
-        assert "\x1b" not in str(e.value)
+        holder = f"pid {a.driver.process.pid} .*nightly"
+        failure = times_out(holder, b.acquire, "job", timeout=timeout)
+        assert "\x1b" not in str(failure)
     lease.release()
     assert a.try_acquire("job")
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.driver import SOON, Failure
+from harness.driver import SOON, Failure, times_out
 from harness.processes import until
 
 
@@ -19,8 +19,7 @@ def test_a_caller_gets_all_names_or_none(world):
     a, b = world.clients(2)
     blocker = b.acquire("b", label="the blocker")
     assert a.try_acquire(["c", "b", "a"]) is None
-    with pytest.raises(Failure, match=r'^Timeout.*within 200ms.*"b".*the blocker'):
-        a.acquire(["c", "b", "a"], timeout=0.2)
+    times_out('within 200ms.*"b".*the blocker', a.acquire, ["c", "b", "a"], timeout=0.2)
     b.acquire(["a", "c"], timeout=2).release()
 
     wait = a.start(["c", "b", "a", "c"])

@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from harness.clocks import skewed
-from harness.driver import SOON, Failure
+from harness.driver import SOON, Failure, times_out
 from harness.processes import until
 
 
@@ -107,8 +107,7 @@ def test_a_latch_opens_at_its_count_and_can_be_used_again(world):
     wait = a.start("gate", "latch_wait", count=3)
     assert [client.call("count_down", "gate", count=3, key="k") for client in (a, b)] == [2, 2]
     assert b.call("count_down", "gate", count=3) == 1
-    with pytest.raises(Failure, match=r"^Timeout.*1 of 3"):
-        b.call("latch_wait", "gate", count=3, timeout=0.1)
+    times_out("1 of 3", b.call, "latch_wait", "gate", count=3, timeout=0.1)
     with pytest.raises(Failure, match=r"^InvalidArgument.*counts 3, not 2"):
         b.call("count_down", "gate", count=2)
     assert not wait.done

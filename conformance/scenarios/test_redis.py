@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from harness import ROOT
-from harness.driver import SOON, Client, Failure
+from harness.driver import SOON, Client, Failure, times_out
 from harness.processes import free_port, until
 from harness.redis_server import RedisServer
 from scenarios.test_leases import ODD_NAMES
@@ -55,8 +55,7 @@ def test_dlock_and_redis_py_exclude_each_other(solo, mode):
     assert theirs.acquire(blocking_timeout=5)
 
     assert client.try_acquire("job", **mode) is None
-    with pytest.raises(Failure, match=r"^Timeout.*another library's lock"):
-        client.acquire("job", timeout=0.1, **mode)
+    times_out("another library's lock", client.acquire, "job", timeout=0.1, **mode)
     wait = client.start("job", **mode)
     time.sleep(0.5)
     assert not wait.done
@@ -75,8 +74,7 @@ def test_an_applications_data_is_never_changed(solo):
     admin.set("string", "data")
     admin.hset("hash", "field", "data")
     for name in ("string", "hash"):
-        with pytest.raises(Failure, match=f"^Timeout.*holds a {name}"):
-            client.acquire(name, timeout=0.1)
+        times_out(f"holds a {name}", client.acquire, name, timeout=0.1)
     with pytest.raises(Failure, match=r"^InvalidArgument.*dlock:records"):
         client.acquire("dlock:records")
     overwritten = client.acquire("job")

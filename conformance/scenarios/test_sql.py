@@ -14,7 +14,7 @@ from itertools import pairwise
 import pytest
 
 from harness.databases import database
-from harness.driver import SOON, Failure
+from harness.driver import SOON, Failure, times_out
 from harness.processes import churn, spawn, stop, until
 from harness.world import with_options
 
@@ -294,8 +294,7 @@ def test_the_pool_is_bounded_and_says_so(solo):
     first, _ = client.acquire("a"), client.acquire("b")
     with pytest.raises(Failure, match=r"^Unavailable.*pool_size"):
         client.try_acquire("c")
-    with pytest.raises(Failure, match=r"^Timeout.*pool_size"):
-        client.acquire("c", timeout=0.1)
+    times_out("pool_size", client.acquire, "c", timeout=0.1)
     wait = solo.queue(client, "c")
     first.release()
     assert wait.lease(SOON)

@@ -5,7 +5,7 @@ import time
 import pytest
 from kazoo.security import make_acl
 
-from harness.driver import Failure
+from harness.driver import Failure, times_out
 from harness.processes import until
 
 pytestmark = pytest.mark.needs("zookeeper", "rust")
@@ -61,8 +61,7 @@ def test_a_revocation_outlasts_a_downgrade_and_is_found_on_a_new_connection(solo
     lease.downgrade()
     [claim] = operator.call("inspect", "job")
     assert (claim["revoked"], claim["shared"], claim["label"]) == (True, True, "mine")
-    with pytest.raises(Failure, match=r'^Timeout.*label "mine"'):
-        operator.acquire("job", timeout=0.05)
+    times_out('label "mine"', operator.acquire, "job", timeout=0.05)
     holder.link.cut()
     holder.link.heal()
     until(lambda: not lease.valid, 5)

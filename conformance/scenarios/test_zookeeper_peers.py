@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from harness import BUILD, ROOT
-from harness.driver import SOON, Failure
+from harness.driver import SOON, times_out
 from harness.peer import Peer, race
 from harness.zookeeper_server import QUICK_START, class_path
 
@@ -41,8 +41,7 @@ def test_each_excludes_the_other(solo, library, kind):
             client.acquire(PATH, timeout=0, **mode).release()
             peer.ask("release")
             continue
-        with pytest.raises(Failure, match=r"^Timeout.*held by the znode"):
-            client.acquire(PATH, timeout=0.05, **mode)
+        times_out("held by the znode", client.acquire, PATH, timeout=0.05, **mode)
         wait = solo.queue(client, PATH, **mode)
         peer.ask("release")
         wait.lease(SOON).release()

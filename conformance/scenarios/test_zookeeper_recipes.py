@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from harness.driver import Failure
+from harness.driver import Failure, times_out
 from harness.processes import until
 
 pytestmark = pytest.mark.needs("zookeeper", "rust")
@@ -37,8 +37,7 @@ def test_cells_and_downgrades_need_permission_to_write(solo):
 
 def test_a_watch_that_nobody_needs_is_removed(solo):
     client, server = solo.client(ttl=2), solo.server
-    with pytest.raises(Failure, match=r"^Timeout"):
-        client.call("latch_wait", "gate", count=1, timeout=0.1)
+    times_out("", client.call, "latch_wait", "gate", count=1, timeout=0.1)
     assert f"{server.root}/" in server.process.ask("wchp")
     until(lambda: f"{server.root}/" not in server.process.ask("wchp"), 5, "the watch to go")
 
