@@ -17,7 +17,9 @@ lint-python: programs-python
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	cd build && $(PYTHON) -m mypy.stubtest --concise dlock._native
+	$(PYTHON) -m bench.chart < docs/speed.md | cmp - docs/speed.svg
 
 format-python: $(VENV)/ready
 	$(VENV)/bin/ruff check --quiet --fix-only
 	$(VENV)/bin/ruff format --quiet
+	$(PYTHON) -m bench.chart < docs/speed.md > docs/speed.svg
