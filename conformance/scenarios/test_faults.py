@@ -177,7 +177,8 @@ def test_no_late_request_of_a_try_undoes_its_lease(solo, passing):
 
 @LASTING
 def test_a_release_on_a_cut_link_returns_and_is_retried(world):
-    a, b = world.client(ttl=60, connect_timeout=1), world.client(ttl=60)
+    # The first client may have tables to make.
+    b, a = world.client(ttl=60), world.client(ttl=60, connect_timeout=1)
     for fault in (a.link.cut, a.link.drop):
         lease = a.acquire("job")
         wait = world.queue(b, "job")

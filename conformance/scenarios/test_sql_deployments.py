@@ -184,7 +184,7 @@ def test_each_sslmode_checks_what_it_says(solo):
     if not is_postgres:
         server.run("CREATE USER app@localhost REQUIRE X509")
         server.run(f"GRANT ALL ON {server.name}.* TO app@localhost")
-    url = f"{server.url}?sslcert={folder}/client.crt&sslkey={folder}/client.key&connect_timeout=2s"
+    url = f"{server.url}?sslcert={folder}/client.crt&sslkey={folder}/client.key"
     url += "" if is_postgres else "&user=app"
     by_name = url.replace("127.0.0.1", "localhost")
 
@@ -199,9 +199,10 @@ def test_each_sslmode_checks_what_it_says(solo):
         "^Denied": f"{url}&sslmode=disable",
         "^Unavailable.*UnknownIssuer": f"{url}&sslmode=require&sslrootcert={other}",
         "^Unavailable.*not valid for name": f"{by_name}&sslmode=verify-full&sslrootcert={ca}",
-        "^Unavailable.*(TLS|SSL|Issuer)": f"{plain.url}?sslrootcert={ca}&connect_timeout=2s",
+        "^Unavailable.*(TLS|SSL|Issuer)": f"{plain.url}?sslrootcert={ca}",
     }
-    for cause, client in [(cause, Client(solo.driver(), each)) for cause, each in bad.items()]:
+    clients = [Client(solo.driver(), f"{each}&connect_timeout=2s") for each in bad.values()]
+    for cause, client in zip(bad, clients, strict=True):
         with pytest.raises(Failure, match=cause):
             client.connecting.reply()
 
