@@ -109,6 +109,14 @@ impl Engine {
                 self.metrics.renewal_failures += 1;
                 self.set_recheck(id, now + self.timing.retry);
             }
+            // Or starting over would keep putting the timeout off.
+            (Reply::Gone, Phase::Joining, Some(call))
+                if !claim.request.is_try()
+                    && self.attempt(call).timeout_at() + Timing::GRACE <= now =>
+            {
+                let error = self.attempt(call).timed_out(None);
+                self.fail(call, error, now);
+            }
             (Reply::Gone | Reply::Left | Reply::Busy(_) | Reply::Answer(_), ..) => {
                 self.abandon(id, End::Gone, now)
             }

@@ -181,7 +181,7 @@ local function drop_dead_holders(queue, least, cursor)
     elseif claim.expiry <= now then
       unlink(queue, claim)
     else
-      least, queue.is_held = math.min(least, claim.expiry), true
+      least, queue.alive = math.min(least, claim.expiry), claim.id
     end
     claim = find(queue, claim.next)
   end
@@ -279,7 +279,7 @@ end
 
 -- Whether all that keeps `claim` out may be dead claims that this call has not reached.
 local function is_unsure(queue, claim)
-  local is_barred = queue.is_held and not admits(queue.mode, 1, claim.mode)
+  local is_barred = find(queue, queue.alive or "") and not admits(queue.mode, 1, claim.mode)
   return not is_barred and (queue.unsettled or queue.holders > 0 and queue.soonest <= now)
 end
 

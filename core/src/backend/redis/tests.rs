@@ -101,7 +101,11 @@ struct Pair<'a> {
     tokens: HashMap<u64, u64>,
 }
 
-impl Pair<'_> {
+impl<'a> Pair<'a> {
+    fn new(redis: &'a mut Connection, members: &'a [Arc<Member>]) -> Self {
+        Self { redis, table: Table::default(), members, now: Instant(0), tokens: HashMap::new() }
+    }
+
     fn tick(&mut self) {
         self.now = self.now + TICK;
         let age = "for _, key in ipairs(KEYS) do redis.call('PEXPIRE', key, redis.call('PTTL', key) - ARGV[1]) end";
@@ -185,10 +189,7 @@ impl Pair<'_> {
     }
 }
 
-#[test]
-fn the_lua_grant_rule_equals_the_rust_one() {
-    let server = Server::start();
-    let redis = std::cell::RefCell::new(server.connect());
+fn members() -> [Arc<Member>; 3] {
     let host = Arc::new(Native::new().unwrap());
     let member = |ttl| {
         let identity = Identity { host: "host".into(), pid: ttl as u32, language: "rust".into() };
@@ -202,18 +203,33 @@ fn the_lua_grant_rule_equals_the_rust_one() {
             identity,
         })
     };
-    let members = TTLS.map(member);
+    TTLS.map(member)
+}
+
+#[test]
+fn a_try_is_not_refused_by_the_dead_once_the_last_live_holder_has_left() {
+    let (server, members) = (Server::start(), members());
+    let mut redis = server.connect();
+    let mut pair = Pair::new(&mut redis, &members);
+    let join = |mode, wait| Verb::Join { mode, wait, label: None };
+    pair.batch(2, vec![(0, join(Mode::Shared, true))]);
+    pair.batch(0, (0..100).map(|number| (number * 2, join(Mode::Shared, true))).collect());
+    (0..2).for_each(|_| pair.tick());
+    let op = |(claim, verb)| Op { claim, name: "a".into(), verb, sent: pair.now, held: None };
+    let batch = [(0, Verb::Leave), (2, join(Mode::Exclusive, false))].map(op);
+    let values = pair.run_script(&members[2], &batch);
+    assert!(matches!(script::decode_reply(&"Redis", &batch[1], &values[1]), Some(Reply::Gone)));
+}
+
+#[test]
+fn the_lua_grant_rule_equals_the_rust_one() {
+    let (server, members) = (Server::start(), members());
+    let redis = std::cell::RefCell::new(server.connect());
     let agree = |steps: Vec<Step>| {
         let redis = &mut *redis.borrow_mut();
         cmd("FLUSHALL").arg("SYNC").exec(redis).unwrap();
         cmd("SCRIPT").arg("FLUSH").exec(redis).unwrap();
-        let mut pair = Pair {
-            redis,
-            table: Table::default(),
-            members: &members,
-            now: Instant(0),
-            tokens: HashMap::new(),
-        };
+        let mut pair = Pair::new(redis, &members);
         for step in steps {
             match step {
                 Step::Tick => pair.tick(),
